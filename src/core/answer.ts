@@ -1,0 +1,49 @@
+import type { Header, WireRequest } from './request.ts';
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: readonly Header[];
+  readonly body: Buffer;
+}
+
+export interface NetworkError {
+  readonly code: 'timeout' | 'refused' | 'dns' | 'tls' | 'network';
+  readonly message: string;
+}
+
+/** What came of one request. A network failure is a value, since retry rules decide on it. */
+export type Answer = (Reply | { readonly error: NetworkError }) & { readonly durationMs: number };
+
+export interface SendOptions {
+  readonly timeoutMs: number;
+  /** Aborting rejects; it is not an answer. */
+  readonly signal?: AbortSignal;
+  /** Sends the body as these pieces, a moment apart. */
+  readonly chunks?: readonly Buffer[];
+}
+
+export type Transport = (request: WireRequest, options: SendOptions) => Promise<Answer>;
+
+export function isSuccess(status: number): boolean {
+  return status >= 200 && status < 300;
+}
+
+export function succeeded(answer: Answer): boolean {
+  return 'status' in answer && isSuccess(answer.status);
+}
+
+export function jsonReply(status: number, document: object): Reply {
+  return {
+    status,
+    headers: [['Content-Type', 'application/json']],
+    body: Buffer.from(JSON.stringify(document)),
+  };
+}
+
+export function textReply(status: number, text: string): Reply {
+  const headers: Header[] = [
+    ['Content-Type', 'text/plain; charset=utf-8'],
+    ['X-Content-Type-Options', 'nosniff'],
+  ];
+  return { status, headers, body: Buffer.from(text) };
+}

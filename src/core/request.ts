@@ -1,0 +1,83 @@
+/** A value holds one character for each byte on the wire, as node:http gives it. */
+export type Header = readonly [name: string, value: string];
+
+/** A request as it travels. The body is never decoded, trimmed or written again on its way. */
+export interface WireRequest {
+  readonly method: string;
+  /** Absolute and as written, since Twilio signs it. Only a path where a capture names no host. */
+  readonly url: string;
+  readonly headers: readonly Header[];
+  readonly body: Buffer;
+}
+
+interface HasHeaders {
+  readonly headers: readonly Header[];
+}
+
+export const HEADER_NAME = /^[!#$%&'*+.^_`|~\w-]+$/;
+
+function sameName(left: string, right: string): boolean {
+  return left === right || (left.length === right.length && left.toLowerCase() === right.toLowerCase());
+}
+
+export function headerValues(message: HasHeaders, name: string): string[] {
+  const values: string[] = [];
+  for (const entry of message.headers) if (sameName(entry[0], name)) values.push(entry[1]);
+  return values;
+}
+
+export function header(message: HasHeaders, name: string): string | undefined {
+  return message.headers.find((entry) => sameName(entry[0], name))?.[1];
+}
+
+export function withoutHeaders<Message extends HasHeaders>(
+  message: Message,
+  names: readonly string[],
+): Message {
+  const headers = message.headers.filter(([name]) => !names.some((dropped) => sameName(name, dropped)));
+  return { ...message, headers };
+}
+
+/** Adds headers, replacing any of the same names. */
+export function withHeaders<Message extends HasHeaders>(message: Message, added: readonly Header[]): Message {
+  const kept = withoutHeaders(
+    message,
+    added.map(([name]) => name),
+  );
+  return { ...message, headers: [...kept.headers, ...added] };
+}
+
+/** Pairs up the flat `[name, value, name, value]` list that node:http keeps. */
+export function pairHeaders(flat: readonly string[]): Header[] {
+  const headers: Header[] = [];
+  for (let index = 0; index < flat.length; index += 2)
+    headers.push([flat[index] ?? '', flat[index + 1] ?? '']);
+  return headers;
+}
+
+/** Text from a body, made fit for a header: whatever is not visible ASCII is percent-encoded. */
+export function headerText(text: string): string {
+  return text.toWellFormed().replace(/[^!-~]+/g, encodeURIComponent);
+}
+
+export function mediaType(message: HasHeaders): string {
+  return (header(message, 'Content-Type') ?? '').replace(/;.*/s, '').trim().toLowerCase();
+}
+
+/** The path and query as written; `URL` would escape and resolve them. */
+export function pathAndQuery(url: string): string {
+  const rest = url.replace(/^https?:\/\/[^/?#]*/i, '').replace(/#.*/s, '');
+  return rest.startsWith('/') ? rest : `/${rest}`;
+}
+
+export function pathOf(url: string): string {
+  return pathAndQuery(url).replace(/\?.*/s, '');
+}
+
+export function queryOf(url: string): string {
+  return /\?([^#]*)/.exec(url)?.[1] ?? '';
+}
+
+export function appendQuery(url: string, query: string): string {
+  return query === '' ? url : `${url}${url.includes('?') ? '&' : '?'}${query}`;
+}

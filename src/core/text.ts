@@ -1,0 +1,62 @@
+// Controls, line separators, the BOM, and the marks that hide or reorder text. Joiners stay: emoji need them.
+const INVISIBLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\ufeff]/gu;
+const NAMED_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+export function unicodeEscape(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+export function byteEscape(byte: number): string {
+  return `\\x${byte.toString(16).padStart(2, '0')}`;
+}
+
+/** One line that a terminal shows as text, whatever it held. */
+export function printable(text: string): string {
+  return text.replace(INVISIBLE, (character) => {
+    const code = character.charCodeAt(0);
+    return NAMED_ESCAPES[character] ?? (code < 0x80 ? byteEscape(code) : unicodeEscape(character));
+  });
+}
+
+/** JSON that a terminal shows as text: `JSON.stringify` lets DEL, C1 and direction marks through. */
+export function printableJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, undefined, indent).replace(INVISIBLE, (character) =>
+    character === '\n' ? character : unicodeEscape(character),
+  );
+}
+
+/** Throws unless the bytes are UTF-8. A BOM is kept, since it is part of what was signed. */
+export const exactUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+export function utf8OrUndefined(bytes: Uint8Array): string | undefined {
+  try {
+    return exactUtf8.decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Bytes as one line, with the invisible made visible. What is not UTF-8 shows byte by byte. */
+export function visibleBytes(bytes: Uint8Array): string {
+  const text = utf8OrUndefined(bytes);
+  if (text !== undefined) return printable(text);
+  return Array.from(bytes, (byte) =>
+    byte < 0x80 ? printable(String.fromCharCode(byte)) : byteEscape(byte),
+  ).join('');
+}
+
+export function shorten(text: string, maxLength: number): string {
+  return text.length <= maxLength ? text : `${text.slice(0, maxLength - 1).replace(/\p{Cs}$/u, '')}…`;
+}
+
+/** Someone else's text, quoted inside one of our sentences. */
+export function quoted(text: string): string {
+  return `"${printable(shorten(text, 48))}"`;
+}
+
+/** "a, b or c" */
+export function listed(items: readonly string[], conjunction: 'and' | 'or'): string {
+  return items.length < 2
+    ? items.join('')
+    : `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
+}
