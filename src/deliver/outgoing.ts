@@ -1,0 +1,67 @@
+import { unixSeconds } from '../core/clock.ts';
+import { newId } from '../core/ids.ts';
+import { parseJson, textAt } from '../core/json.ts';
+import { type Header, headerText, type WireRequest, withHeaders } from '../core/request.ts';
+import type { Secret } from '../core/secret.ts';
+import type { Provider } from '../providers/provider.ts';
+
+/** What stays the same over all attempts. Queue this, never a signed request, which goes stale. */
+export interface OutgoingEvent {
+  /** Absent for a provider that sends no id. */
+  readonly id?: string;
+  readonly type?: string;
+  readonly body: Buffer;
+  /** These replace any of ours with the same name. */
+  readonly headers?: readonly Header[];
+}
+
+/** What is new in each attempt. */
+export interface Stamp {
+  readonly url: string;
+  readonly secret: Secret;
+  readonly timestamp: string;
+  readonly nonce?: string;
+  readonly attempt?: number;
+}
+
+export function timestampAt(timeMs: number): string {
+  return String(unixSeconds(timeMs));
+}
+
+/** The id that a receiver will read from this body, if it holds one. */
+export function idInBody(provider: Provider, body: Buffer): string | undefined {
+  const path = provider.eventId?.bodyPath;
+  return (path && textAt(parseJson(body), path)) || undefined;
+}
+
+/** An event for a body that the user wrote, taking its id and type from that body where it has them. */
+export function eventFor(
+  provider: Provider,
+  body: Buffer,
+  headers: readonly Header[] = [],
+  id?: string,
+): OutgoingEvent {
+  return {
+    id: id ?? idInBody(provider, body) ?? provider.eventId?.generate(),
+    type: provider.eventType({ method: 'POST', url: '/', headers, body }, parseJson(body)),
+    body,
+    headers,
+  };
+}
+
+export function signedRequest(provider: Provider, event: OutgoingEvent, stamp: Stamp): WireRequest {
+  const headers: Header[] = [['Content-Type', 'application/json']];
+  if (provider.userAgent) headers.push(['User-Agent', provider.userAgent]);
+  const idHeader = provider.eventId?.header?.[0];
+  if (idHeader && event.id !== undefined) headers.push([idHeader, headerText(event.id)]);
+  if (provider.nonce) headers.push([provider.nonce.header, stamp.nonce ?? newId('nonce')]);
+  headers.push(
+    ...(provider.headers?.({ type: event.type && headerText(event.type), attempt: stamp.attempt ?? 1 }) ??
+      []),
+  );
+
+  // The user's headers go on before signing, which may read them, and again after, so that they win.
+  const own = event.headers ?? [];
+  const unsigned = withHeaders({ method: 'POST', url: stamp.url, headers, body: event.body }, own);
+  return withHeaders(provider.scheme.sign(unsigned, stamp.secret, stamp.timestamp), own);
+}

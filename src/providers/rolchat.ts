@@ -1,0 +1,81 @@
+import { randomBytes } from 'node:crypto';
+import { DAY, HOUR, MINUTE, rfc3339, SECOND } from '../core/clock.ts';
+import { newId } from '../core/ids.ts';
+import { textAt } from '../core/json.ts';
+import { header } from '../core/request.ts';
+import { MB } from '../core/units.ts';
+import { type HmacSpec, hmacScheme } from '../signing/hmac-scheme.ts';
+import type { Provider, SampleStamp } from './provider.ts';
+
+export const ROLCHAT_RECIPE: HmacSpec['recipe'] = {
+  hash: 'sha256',
+  // Assumed: the key is the secret's text, not the bytes that it encodes.
+  key: 'text',
+  parts: ['timestamp', 'body'],
+  separator: '.',
+  encoding: 'hex',
+  prefix: 'sha256=',
+};
+
+export const ROLCHAT_DEDUPE_MS = 7 * DAY;
+
+export function rolchatEvent(type: string, { id, nowMs }: SampleStamp, data: object = {}): object {
+  return { id, type, occurred_at: rfc3339(nowMs), data };
+}
+
+export const rolchat: Provider = {
+  id: 'rolchat',
+  name: 'RolChat',
+  scheme: hmacScheme({
+    recipe: ROLCHAT_RECIPE,
+    signatureHeader: ['X-RolChat-Signature'],
+    timestampHeader: ['X-RolChat-Timestamp'],
+  }),
+  secret: {
+    generate: () => randomBytes(64).toString('base64url'),
+    shape: { pattern: /^[\w-]{86}$/, description: '86 characters of base64url' },
+  },
+  recognises: (request) =>
+    header(request, 'X-RolChat-Signature') !== undefined &&
+    header(request, 'X-RolChat-Signature-V2') === undefined,
+
+  toleranceSeconds: 300,
+  nonce: { header: 'X-RolChat-Nonce', lifeMs: 600 * SECOND },
+  eventId: {
+    bodyPath: ['id'],
+    header: ['X-RolChat-Event-Id'],
+    required: true,
+    rememberMs: ROLCHAT_DEDUPE_MS,
+    generate: () => newId('evt'),
+  },
+  alwaysJson: true,
+  eventType: (_request, json) => textAt(json, ['type']),
+  userAgent: 'RolChat-Webhook/1.0',
+
+  timeoutMs: 15 * SECOND,
+  maxBodyBytes: MB,
+  retry: {
+    waitsMs: [15 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR, 24 * HOUR],
+    jitter: 0,
+    onStatus(status) {
+      if ([400, 401, 403, 404, 410].includes(status)) return { retry: false };
+      if (status === 408 || status === 429 || status >= 500) return { retry: true };
+      return { retry: true, assumed: true };
+    },
+    deadEnd: 'dead letter',
+  },
+
+  samples: {
+    'conversation.created': {
+      description: 'A customer starts a conversation',
+      body: (stamp) =>
+        rolchatEvent('conversation.created', stamp, {
+          conversation_id: 'conv_1042',
+          channel: 'web_chat',
+          contact: { name: 'Żaneta Przykładowa', email: 'zaneta@example.com' },
+          message: { text: 'Dzień dobry, gdzie jest moja przesyłka? 📦' },
+        }),
+    },
+  },
+  emptyEvent: rolchatEvent,
+};

@@ -1,0 +1,38 @@
+import type { Answer } from '../core/answer.ts';
+import { pathAndQuery } from '../core/request.ts';
+import { utf8OrUndefined } from '../core/text.ts';
+import type { RecordedDelivery } from './delivery.ts';
+
+/** Text where the bytes are UTF-8; otherwise base64, under another name. */
+export function bodyJson(body: Buffer): { body: string } | { bodyBase64: string } {
+  const text = utf8OrUndefined(body);
+  return text === undefined ? { bodyBase64: body.toString('base64') } : { body: text };
+}
+
+export function answerJson(answer: Answer): object {
+  const { durationMs } = answer;
+  if ('error' in answer) return { error: answer.error.message, errorCode: answer.error.code, durationMs };
+  return { status: answer.status, durationMs, ...bodyJson(answer.body) };
+}
+
+/** The public JSON form of a delivery. Scripts depend on these names. */
+export function deliveryJson(delivery: RecordedDelivery): object {
+  const { id, provider, from, status, outcome, reason, durationMs, checks, notes, request, app } = delivery;
+  return {
+    id,
+    receivedAt: new Date(delivery.receivedAtMs).toISOString(),
+    provider,
+    from,
+    method: request.method,
+    path: pathAndQuery(request.url),
+    eventId: delivery.eventId ?? null,
+    eventType: delivery.eventType ?? null,
+    status,
+    outcome,
+    reason,
+    durationMs,
+    checks,
+    notes,
+    app: app && { url: app.url, ...answerJson(app.answer) },
+  };
+}

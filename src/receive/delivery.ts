@@ -1,0 +1,45 @@
+import type { Answer } from '../core/answer.ts';
+import type { WireRequest } from '../core/request.ts';
+import type { Findings } from './verdict.ts';
+
+export const OUTCOMES = ['accepted', 'duplicate', 'rejected', 'filtered', 'handshake', 'failed'] as const;
+
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** One request to the listener, and what became of it. */
+export interface Delivery extends Findings {
+  readonly receivedAtMs: number;
+  readonly provider: string;
+  readonly from: string;
+  readonly request: WireRequest;
+  readonly status: number;
+  readonly outcome: Outcome;
+  /** Why it was not simply accepted. */
+  readonly reason?: string;
+  readonly durationMs: number;
+  /** Where it was forwarded to, and what came back. */
+  readonly app?: { readonly url: string; readonly answer: Answer };
+}
+
+export interface RecordedDelivery extends Delivery {
+  readonly id: string;
+}
+
+/** Where the listener writes down what came in. */
+export interface Journal {
+  /** Gives the delivery its id. */
+  record(delivery: Delivery): Promise<string>;
+  amend(delivery: RecordedDelivery): Promise<void>;
+}
+
+const ID_PREFIX = 'dlv_';
+
+export function deliveryId(sequence: number): string {
+  return ID_PREFIX + sequence;
+}
+
+/** Takes `dlv_42` or `42`. */
+export function sequenceOf(id: string): number | undefined {
+  const digits = id.startsWith(ID_PREFIX) ? id.slice(ID_PREFIX.length) : id;
+  return /^\d{1,15}$/.test(digits) ? Number(digits) : undefined;
+}

@@ -1,0 +1,40 @@
+import { SECOND, unixSeconds } from '../core/clock.ts';
+import type { WireRequest } from '../core/request.ts';
+import { quoted } from '../core/text.ts';
+import { formatDuration } from '../core/units.ts';
+import type { Provider } from '../providers/provider.ts';
+import { notExactlyOnce } from '../signing/scheme.ts';
+import { type Check, failed, skipped } from './verdict.ts';
+
+// Plain digits only: `Number` would also take "1e9", "+1", "0x10" and "".
+const UNIX_SECONDS = /^(0|[1-9]\d{0,14})$/;
+
+function describeAge(ageSeconds: number): string {
+  const distance = Math.abs(ageSeconds);
+  const amount = distance < 1000 ? `${distance} s` : formatDuration(distance * SECOND);
+  return ageSeconds < 0 ? `${amount} in the future` : `${amount} old`;
+}
+
+export function checkFreshness(provider: Provider, request: WireRequest, nowMs: number): Check {
+  const { toleranceSeconds } = provider;
+  const timestamps = provider.scheme.timestamps?.(request);
+  if (!timestamps || toleranceSeconds === undefined)
+    return skipped('freshness', `${provider.name} signs no timestamp`);
+
+  const problem = notExactlyOnce(timestamps, 'the timestamp');
+  if (problem) return failed('freshness', problem);
+  const [timestamp = ''] = timestamps;
+  if (!UNIX_SECONDS.test(timestamp))
+    return failed('freshness', `the timestamp ${quoted(timestamp)} is not Unix seconds`);
+
+  const ageSeconds = unixSeconds(nowMs) - Number(timestamp);
+  const age =
+    timestamp.length === 13 ? 'the timestamp looks like milliseconds, not seconds' : describeAge(ageSeconds);
+  return {
+    name: 'freshness',
+    result: Math.abs(ageSeconds) > toleranceSeconds ? 'failed' : 'passed',
+    reason: `${age} (limit ${toleranceSeconds} s)`,
+    ageSeconds,
+    toleranceSeconds,
+  };
+}

@@ -1,0 +1,32 @@
+import { isUtf8 } from 'node:buffer';
+import { parseJson } from '../core/json.ts';
+import { mediaType, type WireRequest } from '../core/request.ts';
+import { quoted } from '../core/text.ts';
+import { formatBytes } from '../core/units.ts';
+import type { Provider } from '../providers/provider.ts';
+import { type Check, failed, passed, skipped } from './verdict.ts';
+
+function whyNotJson(body: Buffer): string {
+  if (body.length === 0) return 'the body is empty';
+  if (!isUtf8(body)) return 'the body is not UTF-8';
+  return body.toString('utf8', 0, 3) === '\ufeff'
+    ? 'the body starts with a BOM, which JSON does not allow'
+    : 'the body is not JSON';
+}
+
+export function checkParse(provider: Provider, request: WireRequest): { check: Check; json?: unknown } {
+  const size = formatBytes(request.body.length);
+  if (!provider.alwaysJson) {
+    const type = mediaType(request);
+    if (type === 'application/x-www-form-urlencoded')
+      return { check: passed('parse', `${size} of form fields`) };
+    if (!/[/+]json$/.test(type)) {
+      const reason = `${size} ${type === '' ? 'with no content type' : `of ${quoted(type)}`}, taken as they are`;
+      return { check: skipped('parse', reason) };
+    }
+  }
+  const json = parseJson(request.body);
+  return json === undefined
+    ? { check: failed('parse', whyNotJson(request.body)) }
+    : { check: passed('parse', `${size} of JSON`), json };
+}

@@ -1,0 +1,97 @@
+import { createHash, createHmac } from 'node:crypto';
+
+export const DIGEST_BYTES = {
+  md5: 16,
+  sha1: 20,
+  sha224: 28,
+  sha256: 32,
+  sha384: 48,
+  sha512: 64,
+  'sha3-256': 32,
+} as const;
+
+export type HashName = keyof typeof DIGEST_BYTES;
+
+/** How a secret becomes key bytes. All but `text` first drop a leading `whsec_`. */
+export const KEY_FORMS = ['text', 'unprefixed', 'base64', 'hex'] as const;
+
+export type KeyForm = (typeof KEY_FORMS)[number];
+
+/** `form` is the body's form fields as Twilio joins them. */
+export type Part = 'timestamp' | 'id' | 'url' | 'body' | 'form' | { readonly text: string };
+
+/** An HMAC scheme as data, so that diagnosis can vary it. */
+export interface Recipe {
+  readonly hash: HashName;
+  /** `none` is a plain hash. */
+  readonly key: KeyForm | 'none';
+  readonly parts: readonly Part[];
+  readonly separator: string;
+  readonly encoding: 'hex' | 'base64';
+  readonly prefix: string;
+}
+
+export interface Fields {
+  readonly timestamp: string;
+  readonly id: string;
+  readonly url: string;
+  readonly body: Buffer;
+}
+
+export function keyOf(secret: string, form: KeyForm): Buffer {
+  if (form === 'text') return Buffer.from(secret);
+  return Buffer.from(secret.replace(/^whsec_/, ''), form === 'unprefixed' ? 'utf8' : form);
+}
+
+/** Names in order, each followed by its value; a repeated name gives its distinct values in order. */
+function joinFormFields(body: Buffer): Buffer {
+  const valuesByName = new Map<string, Set<string>>();
+  for (const [name, value] of new URLSearchParams(body.toString())) {
+    valuesByName.set(name, (valuesByName.get(name) ?? new Set<string>()).add(value));
+  }
+  const fields = [...valuesByName.keys()]
+    .sort()
+    .flatMap((name) => [...(valuesByName.get(name) ?? [])].sort().map((value) => name + value));
+  return Buffer.from(fields.join(''));
+}
+
+/** The message in pieces, so that a large body is hashed where it lies. */
+export function messagePieces(
+  { parts, separator }: Pick<Recipe, 'parts' | 'separator'>,
+  fields: Fields,
+): Buffer[] {
+  const pieces: Buffer[] = [];
+  let text = '';
+  const endText = (): void => {
+    if (text !== '') pieces.push(Buffer.from(text));
+    text = '';
+  };
+  parts.forEach((part, index) => {
+    if (index > 0) text += separator;
+    if (typeof part !== 'string') text += part.text;
+    else if (part === 'body' || part === 'form') {
+      endText();
+      pieces.push(part === 'body' ? fields.body : joinFormFields(fields.body));
+    } else text += fields[part];
+  });
+  endText();
+  return pieces;
+}
+
+export function digestOf(hash: HashName, key: Buffer | undefined, message: readonly Buffer[]): Buffer {
+  const hasher = key ? createHmac(hash, key) : createHash(hash);
+  for (const piece of message) hasher.update(piece);
+  return hasher.digest();
+}
+
+export function cook(recipe: Recipe, secret: string, fields: Fields): Buffer {
+  const key = recipe.key === 'none' ? undefined : keyOf(secret, recipe.key);
+  return digestOf(recipe.hash, key, messagePieces(recipe, fields));
+}
+
+/** Node's decoders skip what they cannot read, so only text that comes back the same counts. */
+export function decodeExactly(text: string, encoding: 'hex' | 'base64', length: number): Buffer | undefined {
+  const bytes = Buffer.from(text, encoding);
+  const isExact = bytes.toString(encoding) === (encoding === 'hex' ? text.toLowerCase() : text);
+  return isExact && bytes.length === length ? bytes : undefined;
+}

@@ -1,0 +1,43 @@
+import type { WireRequest } from '../core/request.ts';
+import type { Secret } from '../core/secret.ts';
+import type { Fields, Recipe } from './recipe.ts';
+
+export type Match = { readonly secret: Secret } | { readonly problem: string };
+
+/** What a request says was signed, and how: the starting point for explaining a mismatch. */
+export interface Evidence {
+  readonly recipe: Recipe;
+  readonly fields: Fields;
+  /** As they came, prefix included. */
+  readonly signatures: readonly string[];
+}
+
+/** Authenticates a whole request, and nothing else. */
+export interface Scheme {
+  /** The first is the one that is verified. The rest are other spellings of it, or travel with it. */
+  readonly signatureHeaders: readonly [string, ...string[]];
+  /** Set when the header holds the secret itself, and so covers neither the body nor the time. */
+  readonly sendsSecret?: true;
+  /** Returns a request, since a scheme may add several headers or change the URL. */
+  sign(request: WireRequest, secret: Secret, timestamp: string): WireRequest;
+  /** Every timestamp that the request carries. Apart from `match`, since freshness is judged first. */
+  timestamps?(request: WireRequest): string[];
+  match(request: WireRequest, secrets: readonly Secret[]): Match;
+  /** The canonical string: exactly the bytes that the signature covers. */
+  signedBytes?(request: WireRequest): Buffer;
+  /** Only an HMAC can be reproduced, so only those schemes give evidence. */
+  evidence?(request: WireRequest): Evidence;
+  /** Why this text cannot be a secret of this scheme, if it cannot. */
+  secretProblem?(text: string): string | undefined;
+  /** For a scheme with key pairs: the half that verifies what this secret signs. */
+  publicKeyOf?(secret: Secret): Secret;
+}
+
+export const MISMATCH: Match = { problem: 'does not match' };
+
+/** With two copies of a header, a proxy and the app might each trust a different one. */
+export function notExactlyOnce(values: readonly string[], name: string): string | undefined {
+  if (values.length === 0) return `${name} is missing`;
+  if (values.length > 1) return `${name} came ${values.length} times`;
+  return values[0] === '' ? `${name} is empty` : undefined;
+}
