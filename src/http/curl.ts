@@ -1,0 +1,46 @@
+import { header, type WireRequest, withoutHeaders } from '../core/request.ts';
+import { printable, utf8OrUndefined } from '../core/text.ts';
+import { KB } from '../core/units.ts';
+import { FRAMING_HEADERS } from './capture.ts';
+
+// Linux refuses a single argument of 128 KB.
+const MAX_ARGUMENT_BYTES = 64 * KB;
+
+/** One word for a POSIX shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+function printfCommand(bytes: Buffer): string {
+  const octal = (character: string): string => `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return `printf '${bytes.toString('latin1').replace(/[^ -~]|['%\\]|^-/g, octal)}'`;
+}
+
+function asWord(bytes: Buffer): string | undefined {
+  const text = utf8OrUndefined(bytes);
+  return text !== undefined && printable(text) === text ? shellWord(text) : undefined;
+}
+
+function argument(latin1: string): string {
+  const bytes = Buffer.from(latin1, 'latin1');
+  return asWord(bytes) ?? `"$(${printfCommand(bytes)})"`;
+}
+
+/** A POSIX shell command that sends exactly these bytes, and holds no control characters itself. */
+export function formatCurl(request: WireRequest): string {
+  const { method, url, body } = request;
+  const headers = withoutHeaders(request, FRAMING_HEADERS).headers.map(([name, value]) =>
+    value === '' ? `${name};` : `${name}: ${value}`,
+  );
+  // Left alone, curl would call the body a form.
+  if (header(request, 'Content-Type') === undefined) headers.push('Content-Type:');
+  const inlineBody = body.length <= MAX_ARGUMENT_BYTES ? asWord(body) : undefined;
+  const lines = [
+    `curl --globoff -X ${argument(method)} ${argument(url)}`,
+    ...headers.map((line) => `-H ${argument(line)}`),
+    ...(body.length === 0 && method === 'GET'
+      ? []
+      : [inlineBody ? `--data-raw ${inlineBody}` : '--data-binary @-']),
+  ];
+  return (inlineBody ? '' : `${printfCommand(body)} |\n`) + lines.join(' \\\n  ');
+}

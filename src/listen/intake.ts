@@ -1,0 +1,113 @@
+import { jsonReply, type Reply } from '../core/answer.ts';
+import type { Clock } from '../core/clock.ts';
+import { messageOf } from '../core/errors.ts';
+import type { WireRequest } from '../core/request.ts';
+import type { Delivery, Journal, RecordedDelivery } from '../receive/delivery.ts';
+import { type Receiver, receive } from '../receive/receive.ts';
+import { completeTrail, type Findings, type Verdict } from '../receive/verdict.ts';
+import type { Refusal } from './gate.ts';
+import { ACCEPTED, type Handled, type Handler } from './handler.ts';
+
+/** The id of a delivery that the store could not take. */
+const UNRECORDED = 'unrecorded';
+const NO_FINDINGS: Findings = { checks: completeTrail([]), notes: [] };
+
+export interface IntakeOptions {
+  readonly receiver: Receiver;
+  readonly journal: Journal;
+  readonly clock: Clock;
+  /** Without one, to record a delivery is to handle it. */
+  readonly handler?: Handler;
+}
+
+export interface Arrival {
+  readonly request: WireRequest;
+  readonly from: string;
+  /** Set when it was turned away before the checks. */
+  readonly refusal?: Refusal;
+}
+
+export interface Taken {
+  readonly delivery: RecordedDelivery;
+  readonly reply: Reply;
+}
+
+type Ending = Pick<Delivery, 'outcome' | 'status' | 'reason' | 'app'> & { readonly reply?: Reply };
+
+function endingOf(verdict: Verdict, handled: Handled = ACCEPTED): Ending {
+  if (verdict.outcome === 'accepted') return handled;
+  return verdict.outcome === 'duplicate' ? { outcome: 'duplicate', status: 200 } : verdict;
+}
+
+/** Says only which check failed: a diagnosis or an expected signature would help a forger. */
+function replyTo({ outcome, status, reason, reply }: Ending): Reply {
+  return reply ?? jsonReply(status, { outcome, reason });
+}
+
+/**
+ * Takes one request from arrival to answer: check, handle, record, then commit or release the event.
+ * The reply is ready only once all of that is durable; if it is not, the reply is 503.
+ */
+export async function takeIn(options: IntakeOptions, { request, from, refusal }: Arrival): Promise<Taken> {
+  const { receiver, journal, clock, handler } = options;
+  const { store, provider } = receiver;
+  const receivedAtMs = clock.now();
+  const startedAt = performance.now();
+  let verdict: Verdict | undefined;
+  let handled: Handled | undefined;
+  let id = UNRECORDED;
+
+  function describe({ outcome, status, reason, app }: Ending): RecordedDelivery {
+    const { checks, notes, eventId, eventType } = verdict ?? NO_FINDINGS;
+    const durationMs = Math.round((performance.now() - startedAt) * 10) / 10;
+    return {
+      id,
+      receivedAtMs,
+      provider: provider.id,
+      from,
+      request,
+      status,
+      outcome,
+      reason,
+      durationMs,
+      checks,
+      notes,
+      eventId,
+      eventType,
+      app,
+    };
+  }
+
+  async function judge(): Promise<Verdict> {
+    verdict = refusal
+      ? { ...NO_FINDINGS, ...refusal, outcome: 'rejected' }
+      : await receive(receiver, request, receivedAtMs);
+    return verdict;
+  }
+
+  async function settle(judged: Verdict): Promise<Taken> {
+    const ending = endingOf(judged, handled);
+    const delivery = describe(ending);
+    id = await journal.record(delivery);
+    if (judged.outcome === 'accepted' && judged.claim) {
+      const { key, owner, rememberMs } = judged.claim;
+      await (ending.outcome === 'accepted' ? store.commit(key, rememberMs) : store.release(key, owner));
+    }
+    return { delivery: { ...delivery, id }, reply: replyTo(ending) };
+  }
+
+  try {
+    // With nothing to wait for in between, the claims and the record share one transaction.
+    if (!handler) return await store.durably(async () => settle(await judge()));
+    const judged = await store.durably(judge);
+    if (judged.outcome === 'accepted') handled = await handler(request, judged);
+    return await store.durably(() => settle(judged));
+  } catch (error) {
+    id = UNRECORDED;
+    const ending: Ending = { outcome: 'rejected', status: 503, reason: 'the store is unavailable' };
+    return {
+      delivery: describe({ ...ending, reason: `${ending.reason}: ${messageOf(error)}`, app: handled?.app }),
+      reply: replyTo(ending),
+    };
+  }
+}

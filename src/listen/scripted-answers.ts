@@ -1,0 +1,22 @@
+import { isSuccess } from '../core/answer.ts';
+import type { Clock } from '../core/clock.ts';
+import { ACCEPTED, type Handler } from './handler.ts';
+
+export interface Script {
+  /** One for each new event, in turn. The last repeats. */
+  readonly statuses: readonly number[];
+  readonly delayMs: number;
+}
+
+/** Plays a slow or failing app, so that a sender's retries can be tried. */
+export function scriptedAnswers({ statuses, delayMs }: Script, clock: Clock, stopping: AbortSignal): Handler {
+  let turn = 0;
+  return async () => {
+    const status = statuses[Math.min(turn++, statuses.length - 1)] ?? ACCEPTED.status;
+    // On shutdown the rest of the delay is dropped, and the answer still goes out.
+    if (delayMs > 0) await clock.sleep(delayMs, stopping).catch(() => undefined);
+    return isSuccess(status)
+      ? { outcome: 'accepted', status }
+      : { outcome: 'failed', status, reason: 'scripted answer' };
+  };
+}

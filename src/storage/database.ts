@@ -1,0 +1,184 @@
+import { existsSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import type Libsql from 'libsql';
+import { codeOf, Failure, messageOf, unavailableFailure } from '../core/errors.ts';
+import { ensurePrivateFile, stateFailure } from './private-files.ts';
+
+// The only module that touches libsql, which aborts the whole process on a boolean parameter, a lone
+// Buffer argument or text that is not UTF-8, and cuts text at a NUL. So parameters always go as an
+// array, and strings are bound and stored as BLOBs: compare them with parameters, not SQL literals.
+
+export type Parameter = number | string | Buffer | null | undefined;
+
+export class Row {
+  constructor(private readonly cells: readonly unknown[]) {}
+
+  isNull(column: number): boolean {
+    return this.cells[column] === null;
+  }
+
+  number(column: number): number {
+    return Number(this.cells[column]);
+  }
+
+  bytes(column: number): Buffer {
+    // A BLOB comes as a Buffer from `get`, and as an ArrayBuffer from `all`.
+    const cell = this.cells[column];
+    return cell instanceof ArrayBuffer ? Buffer.from(cell) : Buffer.from(cell as Buffer | string);
+  }
+
+  text(column: number): string {
+    return this.bytes(column).toString();
+  }
+
+  json<Value>(column: number): Value {
+    return JSON.parse(this.text(column));
+  }
+}
+
+export interface Schema {
+  /** Marks the file as ours, and as this kind of database. */
+  readonly applicationId: number;
+  /** Entry n takes a file from format version n to n + 1. Released entries never change. */
+  readonly migrations: readonly string[];
+}
+
+export const IN_MEMORY = ':memory:';
+
+const OPEN_PATIENCE_MS = 5000;
+
+export function isBusy(error: unknown): boolean {
+  return codeOf(error)?.startsWith('SQLITE_BUSY') ?? false;
+}
+
+function bind(parameters: readonly Parameter[]): (number | Buffer | null)[] {
+  return parameters.map((parameter) =>
+    typeof parameter === 'string' ? Buffer.from(parameter) : (parameter ?? null),
+  );
+}
+
+export class Database {
+  readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
+
+  constructor(
+    private readonly connection: Libsql.Database,
+    readonly path: string,
+  ) {}
+
+  #prepared(sql: string, asRows: boolean): Libsql.Statement<unknown[]> {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.connection.prepare(sql);
+      this.#statements.set(sql, asRows ? statement.raw(true) : statement);
+    }
+    return statement;
+  }
+
+  exec(sql: string): void {
+    this.connection.exec(sql);
+  }
+
+  run(sql: string, parameters: readonly Parameter[] = []): { changes: number; lastRowId: number } {
+    const { changes, lastInsertRowid } = this.#prepared(sql, false).run(bind(parameters));
+    return { changes, lastRowId: Number(lastInsertRowid) };
+  }
+
+  get(sql: string, parameters: readonly Parameter[] = []): Row | undefined {
+    const cells = this.#prepared(sql, true).get(bind(parameters));
+    return cells === undefined ? undefined : new Row(cells as unknown[]);
+  }
+
+  all(sql: string, parameters: readonly Parameter[] = []): Row[] {
+    return this.#prepared(sql, true)
+      .all(bind(parameters))
+      .map((cells) => new Row(cells as unknown[]));
+  }
+
+  rollback(): void {
+    // After some errors, such as a full disk, SQLite has rolled back already.
+    if (this.connection.inTransaction) this.exec('ROLLBACK');
+  }
+
+  /** Inside another transaction, this joins it. */
+  transaction<Result>(work: () => Result): Result {
+    if (this.connection.inTransaction) return work();
+    this.exec('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      this.exec('COMMIT');
+      return result;
+    } catch (error) {
+      this.rollback();
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+}
+
+function unreadable(path: string, problem: string, cause?: unknown): Failure {
+  const hint = 'The file was left as it is. Move it away to start afresh, or use another --state-dir.';
+  return unavailableFailure('state_corrupt', `${path} ${problem}.`, hint, cause);
+}
+
+/** Only reads, so that a file which is not for us stays untouched. */
+function formatVersion(database: Database, schema: Schema): number {
+  const row = database.get(
+    'SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id',
+  );
+  const [version = 0, applicationId, tables] = [0, 1, 2].map((column) => row?.number(column));
+  if (version > schema.migrations.length) {
+    throw unavailableFailure(
+      'state_too_new',
+      `${database.path} has format version ${version}, from a newer rolchat; this one reads up to ${schema.migrations.length}.`,
+      'The file was left as it is. Upgrade rolchat, or use another --state-dir.',
+    );
+  }
+  if (version + (tables ?? 0) !== 0 && applicationId !== schema.applicationId)
+    throw unreadable(database.path, 'belongs to another program');
+  return version;
+}
+
+function prepareFile(database: Database, schema: Schema): void {
+  const isCurrent = formatVersion(database, schema) === schema.migrations.length;
+  database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864');
+  if (isCurrent) return;
+  database.transaction(() => {
+    // Read again under the lock: another process may have got here first.
+    for (const migration of schema.migrations.slice(formatVersion(database, schema)))
+      database.exec(migration);
+    database.exec(
+      `PRAGMA application_id = ${schema.applicationId}; PRAGMA user_version = ${schema.migrations.length}`,
+    );
+  });
+}
+
+/** Puts an error from SQLite in the user's terms. */
+export function databaseFailure(path: string, error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  const isDamaged = /^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error) ?? '');
+  return isDamaged ? unreadable(path, `is damaged (${messageOf(error)})`, error) : stateFailure(path, error);
+}
+
+export async function openDatabase(path: string, schema: Schema): Promise<Database> {
+  const { default: Connection } = await import('libsql');
+  // Closing any descriptor of an open database would drop this process's locks on it.
+  if (path !== IN_MEMORY && !existsSync(path)) ensurePrivateFile(path);
+  const giveUpAt = performance.now() + OPEN_PATIENCE_MS;
+  for (;;) {
+    let database: Database | undefined;
+    try {
+      database = new Database(new Connection(path), path);
+      database.exec(`PRAGMA busy_timeout = ${OPEN_PATIENCE_MS}`);
+      prepareFile(database, schema);
+      return database;
+    } catch (error) {
+      database?.close();
+      // Changing the journal mode ignores the busy timeout.
+      if (!isBusy(error) || performance.now() > giveUpAt) throw databaseFailure(path, error);
+      await setTimeout(20);
+    }
+  }
+}

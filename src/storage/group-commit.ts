@@ -1,0 +1,79 @@
+import { setTimeout } from 'node:timers/promises';
+import { type Database, isBusy } from './database.ts';
+
+/** How long to wait for another process's transaction before giving up. */
+const LOCK_PATIENCE_MS = 1500;
+
+interface Batch {
+  readonly committed: Promise<void>;
+  failure?: { error: unknown };
+}
+
+/**
+ * Shares one transaction, and so one sync to disk, among all the writes of a turn of the event loop.
+ * A write's result is known at once, but counts only when `durably` has resolved.
+ */
+export class GroupCommit {
+  #batch: Batch | undefined;
+  #locking: Promise<void> | undefined;
+  #lastFailure: { error: unknown } | undefined;
+
+  constructor(private readonly database: Database) {
+    // SQLite's own waiting would block every connection; we wait with timers.
+    database.exec('PRAGMA busy_timeout = 0');
+  }
+
+  async write<Result>(statements: () => Result): Promise<Result> {
+    while (!this.#batch) {
+      this.#locking ??= this.#begin().finally(() => {
+        this.#locking = undefined;
+      });
+      await this.#locking;
+    }
+    const batch = this.#batch;
+    if (batch.failure) throw batch.failure.error;
+    try {
+      return statements();
+    } catch (error) {
+      // SQLite may have rolled back everyone's writes, so the batch fails as one.
+      batch.failure = { error };
+      throw error;
+    }
+  }
+
+  async durably<Result>(work: () => Promise<Result>): Promise<Result> {
+    const failureBefore = this.#lastFailure;
+    const result = await work();
+    await this.#batch?.committed;
+    if (this.#lastFailure !== failureBefore) throw this.#lastFailure?.error;
+    return result;
+  }
+
+  async #begin(): Promise<void> {
+    const giveUpAt = performance.now() + LOCK_PATIENCE_MS;
+    for (;;) {
+      try {
+        this.database.exec('BEGIN IMMEDIATE');
+        break;
+      } catch (error) {
+        if (!isBusy(error) || performance.now() > giveUpAt) throw error;
+        await setTimeout(1);
+      }
+    }
+    const batch: Batch = {
+      committed: new Promise((resolve) => setImmediate(() => resolve(this.#end(batch)))),
+    };
+    this.#batch = batch;
+  }
+
+  #end(batch: Batch): void {
+    this.#batch = undefined;
+    try {
+      if (batch.failure) throw batch.failure.error;
+      this.database.exec('COMMIT');
+    } catch (error) {
+      this.#lastFailure = { error };
+      this.database.rollback();
+    }
+  }
+}
