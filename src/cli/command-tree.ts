@@ -1,0 +1,41 @@
+import type { Command, CommandGroup } from './command.ts';
+
+type Load = () => Promise<Command | CommandGroup>;
+
+/** By heading, as the help lists them. Each loads only when it is named, which keeps start-up short. */
+const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
+  'Start here': {
+    demo: async () => (await import('./commands/demo.ts')).demo,
+  },
+  Receive: {
+    listen: async () => (await import('./commands/listen.ts')).listen,
+    history: async () => (await import('./commands/history.ts')).history,
+  },
+  Send: {
+    trigger: async () => (await import('./commands/trigger.ts')).trigger,
+    send: async () => (await import('./commands/send.ts')).send,
+  },
+  'Debug and test': {
+    sign: async () => (await import('./commands/sign.ts')).sign,
+    verify: async () => (await import('./commands/verify.ts')).verify,
+  },
+  Operate: {
+    secret: async () => (await import('./commands/secret.ts')).secret,
+  },
+};
+
+export interface TreeEntry {
+  readonly heading: string;
+  readonly command: Command | CommandGroup;
+}
+
+/** The command of this name; or all of them, if it names none. */
+export function loadCommands(name?: string): Promise<TreeEntry[]> {
+  const all = Object.entries(COMMANDS).flatMap(([heading, commands]) =>
+    Object.entries(commands).map(([commandName, load]) => ({ heading, commandName, load })),
+  );
+  const named = all.filter(({ commandName }) => commandName === name);
+  return Promise.all(
+    (named.length > 0 ? named : all).map(async ({ heading, load }) => ({ heading, command: await load() })),
+  );
+}

@@ -1,0 +1,46 @@
+import type { Config } from './config/load.ts';
+import type { Context, ExitCode } from './context.ts';
+import type { Flag, Flags, OptionsOf } from './flags/flag.ts';
+import type { Setting } from './flags/resolve.ts';
+import type { Terminal } from './terminal.ts';
+
+/** One run of one command. */
+export interface Cli {
+  readonly context: Context;
+  readonly terminal: Terminal;
+  readonly json: boolean;
+  readonly stateDir: string;
+  readonly config: Config | undefined;
+  /** Where a flag's value came from. */
+  setting(flag: Flag<unknown>): Setting;
+  /** Runs when the command ends, however it ends; the last registered goes first. */
+  defer(cleanUp: () => unknown): void;
+}
+
+export interface Argument {
+  /** As commander writes it: `<type>`, `[file]`, `[id...]`. */
+  readonly syntax: string;
+  readonly description: string;
+  /** What a shell offers for it. */
+  readonly completes?: 'files' | readonly string[];
+}
+
+export interface Command<Given extends Flags = Flags> {
+  readonly name: string;
+  readonly summary: string;
+  readonly argument?: Argument;
+  readonly flags: Given;
+  readonly examples: readonly string[];
+  run(cli: Cli, options: OptionsOf<Given>, words: readonly string[]): Promise<ExitCode>;
+}
+
+export interface CommandGroup {
+  readonly name: string;
+  readonly summary: string;
+  readonly commands: readonly Command[];
+}
+
+/** Infers the type of `options` from the flags. */
+export function defineCommand<Given extends Flags>(command: Command<Given>): Command {
+  return command;
+}

@@ -1,0 +1,65 @@
+import * as v from 'valibot';
+import { PROVIDER_IDS } from '../../providers/registry.ts';
+import { KEY_FORMS } from '../../signing/recipe.ts';
+
+function setting<Value>(
+  schema: v.GenericSchema<Value>,
+  description: string,
+): v.OptionalSchema<v.GenericSchema<Value>, undefined> {
+  return v.optional(v.pipe(schema, v.description(description)));
+}
+
+const text = v.string('text');
+const texts = v.array(text, 'a list');
+const textOrNumber = v.union([text, v.number()], 'text or a number');
+
+export const telmEntries = {
+  prefix: setting(
+    v.pipe(text, v.regex(/^[ -~]*$/, 'ASCII text')),
+    'What stands before the hex digest in X-Telm-Signature.',
+  ),
+  separator: setting(text, 'What joins the timestamp and the body.'),
+  key: setting(v.picklist(KEY_FORMS, KEY_FORMS.join(', ')), 'How the secret becomes the HMAC key.'),
+};
+
+/** A key with a flag of the same meaning is checked further by that flag's parser. */
+export const settingEntries = {
+  provider: setting(v.picklist(PROVIDER_IDS, PROVIDER_IDS.join(', ')), 'Whose webhooks these are.'),
+  target: setting(textOrNumber, 'Where commands send: a port, host:port/path or a URL.'),
+  secretEnv: setting(
+    v.pipe(text, v.regex(/^[A-Z_][A-Z\d_]*$/, 'the name of a variable, in capitals')),
+    'The variable that holds the secret.',
+  ),
+  secretFile: setting(text, 'A file that holds the secret, relative to this one.'),
+  dotenv: setting(text, 'A .env file to read secrets from, relative to this one.'),
+  port: setting(textOrNumber, 'The port of `listen`.'),
+  host: setting(text, 'The address of `listen`.'),
+  path: setting(text, 'The only path that `listen` takes.'),
+  store: setting(text, 'Where `listen` remembers nonces and event ids.'),
+  allowIp: setting(texts, 'The addresses and CIDR ranges that `listen` takes requests from.'),
+  maxBody: setting(textOrNumber, 'The largest body that `listen` reads.'),
+  telm: setting(
+    v.strictObject(telmEntries, 'a set of keys'),
+    "Corrections to our guess at Telm's signature.",
+  ),
+};
+
+const settingsSchema = v.strictObject(settingEntries, 'a set of keys');
+
+export const configSchema = v.strictObject(
+  {
+    $schema: setting(text, 'The JSON Schema, for editors.'),
+    ...settingEntries,
+    profiles: setting(
+      v.record(text, settingsSchema, 'a set of profiles'),
+      'Named sets of settings, chosen with --profile.',
+    ),
+  },
+  'a set of keys',
+);
+
+export type Settings = v.InferOutput<typeof settingsSchema>;
+export type ConfigFile = v.InferOutput<typeof configSchema>;
+
+/** The keys that can stand in for a flag. */
+export type SettingKey = Exclude<keyof Settings, 'telm'>;

@@ -1,0 +1,44 @@
+import * as v from 'valibot';
+import { type Failure, usageFailure } from '../../core/errors.ts';
+import { didYouMean } from '../../core/suggest.ts';
+import { type ConfigFile, configSchema, settingEntries, telmEntries } from './schema.ts';
+
+const HOLDS_A_SECRET = /^(webhook_?|api_?)?(secrets?|token)$/i;
+
+function keysAllowedAt(path: readonly string[]): string[] {
+  const withinSettings = path[0] === 'profiles' ? path.slice(2) : path;
+  if (withinSettings.length > 1) return Object.keys(telmEntries);
+  return Object.keys(path.length > 1 ? settingEntries : configSchema.entries);
+}
+
+/** Never quotes a value: a misplaced secret is the likeliest wrong one. */
+function describeIssue(issue: v.BaseIssue<unknown>, name: string): Failure {
+  const keys = issue.path?.map((step) => String(step.key)) ?? [];
+  const key = keys.at(-1) ?? '';
+  if (issue.expected !== 'never') {
+    const what = keys.length > 0 ? `"${keys.join('.')}" in ${name}` : name;
+    return usageFailure(
+      'invalid_config',
+      `${what} has a wrong value.`,
+      `${didYouMean(String(issue.input), issue.message.split(', '))}It takes ${issue.message}.`,
+    );
+  }
+  if (HOLDS_A_SECRET.test(key)) {
+    const hint =
+      'Config files get committed. Name where it is kept, with "secretEnv", "secretFile" or "dotenv".';
+    return usageFailure('invalid_config', `${name} must not hold "${key}".`, hint);
+  }
+  const known = keysAllowedAt(keys);
+  return usageFailure(
+    'invalid_config',
+    `${name} has an unknown key, "${keys.join('.')}".`,
+    didYouMean(key, known).trim() || `The keys are: ${known.join(', ')}.`,
+  );
+}
+
+export function validateConfig(content: unknown, name: string): ConfigFile {
+  // valibot would take a list for an object with no keys.
+  const result = v.safeParse(configSchema, Array.isArray(content) ? null : content, { abortEarly: true });
+  if (result.success) return result.output;
+  throw describeIssue(result.issues[0], name);
+}

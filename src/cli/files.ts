@@ -1,0 +1,67 @@
+import { createReadStream } from 'node:fs';
+import { resolve } from 'node:path';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { codeOf, Failure, messageOf, usageFailure } from '../core/errors.ts';
+import { formatBytes, MB } from '../core/units.ts';
+import type { Context } from './context.ts';
+
+export const MAX_INPUT_BYTES = 64 * MB;
+export const MAX_TEXT_BYTES = MB;
+
+const READ_PROBLEMS: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+function nameOf(path: string): string {
+  return path === '-' ? 'standard input' : path;
+}
+
+/** A file, or standard input for "-". */
+export async function readBytes(context: Context, path: string, maxBytes = MAX_INPUT_BYTES): Promise<Buffer> {
+  const source: Readable = path === '-' ? context.stdin : createReadStream(resolve(context.cwd, path));
+  const pieces: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const piece of addAbortSignal(context.signal, source)) {
+      pieces.push(piece);
+      size += piece.length;
+      if (size > maxBytes)
+        throw usageFailure(
+          'input_too_large',
+          `${nameOf(path)} is over ${formatBytes(maxBytes)}.`,
+          'Check that it is the right file.',
+        );
+    }
+  } catch (error) {
+    if (error instanceof Failure || context.signal.aborted) throw error;
+    const problem = READ_PROBLEMS[codeOf(error) ?? ''] ?? messageOf(error);
+    throw usageFailure(
+      'unreadable_file',
+      `Cannot read ${nameOf(path)}: ${problem}.`,
+      'Check the path and its permissions.',
+      error,
+    );
+  }
+  return Buffer.concat(pieces);
+}
+
+/** Drops a BOM. UTF-16 without one would decode, to text full of NULs. */
+export function decodeText(bytes: Buffer, path: string): string {
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return text;
+  } catch {
+    // Reported below.
+  }
+  throw usageFailure(
+    'not_utf8',
+    `${nameOf(path)} is not UTF-8 text; it may be UTF-16 or an older code page.`,
+    'Save it as UTF-8.',
+  );
+}
+
+export async function readText(context: Context, path: string): Promise<string> {
+  return decodeText(await readBytes(context, path, MAX_TEXT_BYTES), path);
+}

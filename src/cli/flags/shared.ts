@@ -1,0 +1,58 @@
+import { defaultProvider, PROVIDER_IDS } from '../../providers/registry.ts';
+import { defaulted, optional, repeated, toggle } from './flag.ts';
+import { anyText, filePath, headerLine, headerWord, oneOf, someText, target, time } from './parsers.ts';
+
+export const DEFAULT_PORT = 8787;
+
+export const globalFlags = {
+  json: toggle('--json', 'print JSON instead of text'),
+  config: optional('--config <file>', 'use this config file', filePath, { env: 'ROLCHAT_CONFIG' }),
+  profile: optional('--profile <name>', 'use this profile of the config', someText, {
+    env: 'ROLCHAT_PROFILE',
+  }),
+  stateDir: optional('--state-dir <folder>', 'keep history and other state here', filePath, {
+    env: 'ROLCHAT_STATE_DIR',
+  }),
+  debug: toggle('--debug', 'show the stack trace of an error'),
+};
+
+export const providerFlag = defaulted(
+  '--provider <id>',
+  'whose webhooks these are',
+  oneOf(PROVIDER_IDS),
+  defaultProvider.id,
+  {
+    env: 'ROLCHAT_PROVIDER',
+    configKey: 'provider',
+  },
+);
+
+export const targetFlag = defaulted(
+  '--to <target>',
+  'where to send: a port, host:port/path or a URL',
+  target,
+  String(DEFAULT_PORT),
+  {
+    env: 'ROLCHAT_TARGET',
+    configKey: 'target',
+  },
+);
+
+export const headerFlag = repeated(
+  '-H, --header <line>',
+  "add a header, as 'Name: value' (repeatable)",
+  headerLine,
+);
+
+export const dataFlag = optional('-d, --data <text>', 'use this text as the body', anyText);
+
+export const stampFlags = {
+  timestamp: optional('--timestamp <time>', 'sign as of this time instead of now', time),
+  eventId: optional('--event-id <id>', 'use this event id', headerWord),
+  nonce: optional('--nonce <nonce>', 'use this nonce', headerWord),
+};
+
+export const tlsFlags = {
+  ca: optional('--ca <file>', 'also trust the certificates in this PEM file', filePath),
+  insecure: toggle('-k, --insecure', 'do not verify TLS certificates'),
+};

@@ -1,0 +1,46 @@
+import { printable } from '../../core/text.ts';
+import { shellWord } from '../../http/curl.ts';
+import type { Provider } from '../../providers/provider.ts';
+import type { Cli } from '../command.ts';
+import { longName } from '../flags/flag.ts';
+import { globalFlags } from '../flags/shared.ts';
+import { type ListenOptions, listenFlags } from './flags.ts';
+
+/** The command that reaches this listener from another terminal. It repeats every flag that matters, except a secret. */
+function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenOptions): string {
+  const shared = [
+    listenFlags.provider,
+    listenFlags.secretFile,
+    listenFlags.dotenv,
+    globalFlags.config,
+    globalFlags.profile,
+    globalFlags.stateDir,
+  ];
+  const repeated = shared.flatMap((flag) => {
+    const { origin, words } = cli.setting(flag);
+    return origin === 'flag' ? words.flatMap((word) => [longName(flag), shellWord(word)]) : [];
+  });
+  const secret = options.secret.length > 0 ? ['--secret <the same secret>'] : [];
+  return [
+    'rolchat trigger',
+    Object.keys(provider.samples)[0],
+    '--to',
+    shellWord(url),
+    ...repeated,
+    ...secret,
+  ].join(' ');
+}
+
+export function printBanner(cli: Cli, provider: Provider, url: string, options: ListenOptions): void {
+  const { terminal } = cli;
+  const { out } = terminal;
+  if (cli.json) {
+    terminal.jsonLine({ event: 'ready', url, provider: provider.id });
+    return;
+  }
+  out.print(`Listening for ${provider.name} webhooks on ${out.paint.bold(printable(url))}`);
+  terminal.note(
+    `Real deliveries need a public HTTPS URL: put a tunnel, such as cloudflared or ngrok, in front of this one.`,
+  );
+  terminal.suggest('Try it from another terminal:', triggerLine(cli, provider, url, options));
+}

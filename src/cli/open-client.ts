@@ -1,0 +1,64 @@
+import { X509Certificate } from 'node:crypto';
+import { setFlagsFromString } from 'node:v8';
+import type { NetworkError, Transport } from '../core/answer.ts';
+import { type Failure, unavailableFailure, usageFailure } from '../core/errors.ts';
+import { openClient } from '../http/client.ts';
+import { maskUrl } from '../http/mask.ts';
+import type { Cli } from './command.ts';
+import { readText } from './files.ts';
+import type { OptionsOf } from './flags/flag.ts';
+import type { tlsFlags } from './flags/shared.ts';
+
+export type TlsOptions = OptionsOf<typeof tlsFlags>;
+
+const NETWORK_HINTS: Record<NetworkError['code'], string> = {
+  refused: 'Check that the server is running, and on that port.',
+  dns: 'Check the spelling of the host, and your network.',
+  tls: 'Pass --ca <file> to trust its certificate or -k to skip that check; use http:// for a plain server.',
+  timeout: 'Check that the server is not stuck, and that nothing in between drops the request.',
+  network: "Look at the server's own log.",
+};
+
+export function networkFailure(url: string, { code, message }: NetworkError): Failure {
+  return unavailableFailure(
+    `network_${code}`,
+    `No answer from ${maskUrl(url)}: ${message}.`,
+    NETWORK_HINTS[code],
+  );
+}
+
+async function readCertificates({ context }: Cli, path: string): Promise<string> {
+  const pem = await readText(context, path);
+  try {
+    // Node would take any text as a CA, and then trust nothing.
+    new X509Certificate(pem);
+    return pem;
+  } catch (error) {
+    throw usageFailure(
+      'invalid_ca',
+      `${path} holds no PEM certificate.`,
+      'It should have a "BEGIN CERTIFICATE" line.',
+      error,
+    );
+  }
+}
+
+/** An HTTP client that follows the TLS flags and the proxy variables, and closes with the command. */
+export async function openTransport(cli: Cli, { ca, insecure }: TlsOptions): Promise<Transport> {
+  const variable = (name: string): string =>
+    cli.context.env[name] ?? cli.context.env[name.toUpperCase()] ?? '';
+  const proxyUrl = (name: string): string => variable(name).replace(/^(?!$|\w+:\/\/)/, 'http://');
+  // Optimising undici's WebAssembly parser costs 35 MB, and holds up the exit by a tenth of a second.
+  setFlagsFromString('--liftoff-only');
+  const client = await openClient({
+    ca: ca && (await readCertificates(cli, ca)),
+    insecure,
+    proxy: {
+      httpProxy: proxyUrl('http_proxy'),
+      httpsProxy: proxyUrl('https_proxy'),
+      noProxy: variable('no_proxy'),
+    },
+  });
+  cli.defer(client.close);
+  return client.send;
+}

@@ -1,0 +1,126 @@
+import { Command as Commander, CommanderError, Option } from 'commander';
+import { description, version } from '../../package.json';
+import { type Failure, usageFailure } from '../core/errors.ts';
+import type { Command, CommandGroup } from './command.ts';
+import { loadCommands } from './command-tree.ts';
+import { type Flag, type Flags, longName } from './flags/flag.ts';
+import type { GivenWords } from './flags/resolve.ts';
+import { globalFlags } from './flags/shared.ts';
+import type { Terminal } from './terminal.ts';
+
+const FIRST_EXAMPLES = ['rolchat demo', 'rolchat listen', 'rolchat trigger conversation.created'];
+
+export interface Invocation {
+  readonly command: Command;
+  readonly words: readonly string[];
+  readonly given: GivenWords;
+}
+
+export function describeFlag({ description, parser, defaultText, env }: Flag<unknown>): string {
+  const choices = parser?.choices ? `: ${parser.choices.join(', ')}` : '';
+  const extras = [defaultText && `default: ${defaultText}`, env && `env: ${env}`].filter(Boolean);
+  return description + choices + (extras.length > 0 ? ` (${extras.join('; ')})` : '');
+}
+
+function examplesText(examples: readonly string[]): string {
+  return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
+}
+
+function fullName(command: Commander): string {
+  return command.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
+}
+
+function misuse(error: CommanderError, command: Commander): Failure {
+  // What follows "=" in a mistyped flag may be a secret.
+  const [problem = '', suggestion] = error.message
+    .replace(/^error: /, '')
+    .replace(/('--[\w-]+)=.*'/s, "$1'")
+    .split('\n');
+  const hint = `${suggestion ? `${suggestion.slice(1, -1)} ` : ''}See: ${fullName(command)} --help`;
+  return usageFailure(
+    'usage',
+    `${problem.charAt(0).toUpperCase()}${problem.slice(1).replace(/\.?$/, '.')}`,
+    hint,
+  );
+}
+
+/** Finds the command and collects its words. `undefined` means that the help or the version was printed. */
+export async function parseArguments(
+  argv: readonly string[],
+  terminal: Terminal,
+): Promise<Invocation | undefined> {
+  const given = new Map<string, string[]>();
+  let invocation: Invocation | undefined;
+
+  function addFlags(commander: Commander, flags: Flags, heading: string): void {
+    for (const flag of Object.values(flags)) {
+      const option = new Option(flag.syntax, describeFlag(flag)).helpGroup(heading);
+      const name = longName(flag);
+      commander
+        .addOption(option)
+        .on(`option:${option.name()}`, (word = '') => given.set(name, [...(given.get(name) ?? []), word]));
+    }
+  }
+
+  function setUp(commander: Commander, flags: Flags, examples: readonly string[]): Commander {
+    addFlags(commander, flags, 'Options:');
+    addFlags(commander, globalFlags, 'Global options:');
+    return commander
+      .addHelpOption(new Option('-h, --help', 'show this help').helpGroup('Global options:'))
+      .addHelpText('after', examplesText(examples))
+      .exitOverride((error) => {
+        throw /^commander\.(help|version)/.test(error.code) ? error : misuse(error, commander);
+      });
+  }
+
+  function add(parent: Commander, entry: Command | CommandGroup): Commander {
+    const commander = parent.command(entry.name).description(entry.summary);
+    if ('commands' in entry) {
+      for (const command of entry.commands) add(commander, command);
+      return setUp(
+        commander,
+        {},
+        entry.commands.slice(0, 3).flatMap(({ examples }) => examples.slice(0, 1)),
+      );
+    }
+    if (entry.argument) commander.argument(entry.argument.syntax, entry.argument.description);
+    return setUp(commander, entry.flags, entry.examples).action(() => {
+      invocation = { command: entry, words: commander.args, given };
+    });
+  }
+
+  const { out, err } = terminal;
+  const program = new Commander('rolchat')
+    .description(description)
+    // Otherwise a secret that starts with "-V" would be read as a flag of the program's.
+    .enablePositionalOptions()
+    .addOption(new Option('-V, --version', 'show the version').helpGroup('Global options:'))
+    .on('option:version', () => {
+      out.print(version);
+      throw new CommanderError(0, 'commander.version', version);
+    })
+    .configureHelp({
+      subcommandTerm: (command) => command.name(),
+      styleTitle: out.paint.bold,
+      minWidthToWrap: 30,
+    })
+    .configureOutput({
+      writeOut: (text) => out.stream.write(text),
+      writeErr: (text) => err.stream.write(text),
+      outputError: () => undefined,
+      getOutHelpWidth: () => Math.min(out.stream.columns || 80, 100),
+    });
+  setUp(program, {}, FIRST_EXAMPLES);
+  for (const { heading, command } of await loadCommands(argv[0]))
+    add(program, command).helpGroup(`${heading}:`);
+  program.commandsGroup('Help:').helpCommand('help [command]', 'Show the help of a command');
+
+  try {
+    program.parse(argv.length === 0 ? ['--help'] : argv, { from: 'user' });
+    return invocation;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return undefined;
+    throw usageFailure('usage', 'No command was given.', 'Choose one of those that --help lists.');
+  }
+}

@@ -1,0 +1,45 @@
+import { setMaxListeners } from 'node:events';
+import { systemClock } from '../core/clock.ts';
+import { codeOf, messageOf } from '../core/errors.ts';
+import { EXIT } from './context.ts';
+import { main } from './main.ts';
+
+export { main };
+
+/** Connects `main` to the real process. */
+export async function runProcess(): Promise<void> {
+  const interruption = new AbortController();
+  setMaxListeners(0, interruption.signal);
+  for (const name of ['SIGINT', 'SIGTERM']) {
+    process.on(name, () =>
+      interruption.signal.aborted ? process.exit(EXIT.interrupted) : interruption.abort(),
+    );
+  }
+
+  // A reader that has seen enough, such as `head`, is no error. A full disk is.
+  let writeError: Error | undefined;
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') writeError = error;
+  });
+
+  const exitCode = await main(process.argv.slice(2), {
+    // Touching stdin costs start-up time, and most commands never read it.
+    get stdin() {
+      return process.stdin;
+    },
+    stdout: process.stdout,
+    stderr: process.stderr,
+    env: process.env,
+    cwd: process.cwd(),
+    clock: systemClock,
+    signal: interruption.signal,
+  });
+
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+  );
+  if (writeError) process.stderr.write(`error: Cannot write the output: ${messageOf(writeError)}\n`);
+  // A connection attempt or name lookup that we gave up on cannot be cancelled, and would keep Node waiting.
+  process.exit(writeError ? EXIT.unavailable : exitCode);
+}

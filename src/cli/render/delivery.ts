@@ -1,0 +1,60 @@
+import { pathAndQuery } from '../../core/request.ts';
+import { printable, shorten } from '../../core/text.ts';
+import { formatDuration } from '../../core/units.ts';
+import type { Delivery, Outcome, RecordedDelivery } from '../../receive/delivery.ts';
+import type { Channel } from '../terminal.ts';
+import { mark, trailLines } from './checks.ts';
+
+const OUTCOME_COLOURS = {
+  accepted: 'green',
+  duplicate: 'yellow',
+  rejected: 'red',
+  filtered: 'dim',
+  handshake: 'cyan',
+  failed: 'red',
+} as const satisfies Record<Outcome, string>;
+
+export function outcomeText(
+  { paint }: Channel,
+  { status, outcome }: Pick<Delivery, 'status' | 'outcome'>,
+): string {
+  return paint[OUTCOME_COLOURS[outcome]](`${status} ${outcome}`);
+}
+
+export function clockTime(timeMs: number): string {
+  return new Date(timeMs).toTimeString().slice(0, 8);
+}
+
+export function localTime(timeMs: number): string {
+  const shifted = new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, 19).replace('T', ' ');
+}
+
+function eventLine({ paint }: Channel, { eventType, eventId }: Delivery): string[] {
+  const parts = [eventType && paint.bold(printable(eventType)), eventId && printable(eventId)].filter(
+    Boolean,
+  );
+  return parts.length > 0 ? [`  ${parts.join('  ')}`] : [];
+}
+
+export function deliveryLines(out: Channel, delivery: RecordedDelivery): string[] {
+  const { dim } = out.paint;
+  const { request, reason, checks, outcome } = delivery;
+  const headline = [
+    dim(clockTime(delivery.receivedAtMs)),
+    printable(`${request.method} ${shorten(pathAndQuery(request.url), 200)}`),
+    outcomeText(out, delivery),
+    dim(formatDuration(delivery.durationMs)),
+    dim(delivery.id),
+  ];
+  const isExplained =
+    reason === undefined ||
+    checks.some((check) => check.result === 'failed' && reason.startsWith(check.name));
+  const result = outcome === 'rejected' || outcome === 'failed' ? 'failed' : 'skipped';
+  return [
+    headline.join('  '),
+    ...eventLine(out, delivery),
+    ...trailLines(out, delivery, { isDuplicate: outcome === 'duplicate' }),
+    ...(isExplained ? [] : out.hanging(`  ${mark(out, result)} `, 4, reason)),
+  ];
+}

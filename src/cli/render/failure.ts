@@ -1,0 +1,11 @@
+import type { Failure } from '../../core/errors.ts';
+import type { Channel } from '../terminal.ts';
+
+export function failureJson({ code, message, hint }: Failure): object {
+  return { code, message, hint };
+}
+
+export function failureLines(channel: Channel, { message, hint }: Failure): string[] {
+  const { red, dim } = channel.paint;
+  return [...channel.hanging(red('error: '), 7, message), ...(hint ? channel.indented(7, hint, dim) : [])];
+}

@@ -1,0 +1,75 @@
+import type { WireRequest } from '../../core/request.ts';
+import { visibleBytes } from '../../core/text.ts';
+import { formatDuration } from '../../core/units.ts';
+import { maskCredentials } from '../../http/mask.ts';
+import type { Provider, RetryPolicy } from '../../providers/provider.ts';
+import { bodyJson } from '../../receive/delivery-json.ts';
+import type { Cli } from '../command.ts';
+import { requestHeadLines } from '../render/request.ts';
+import { tableLines } from '../render/table.ts';
+import type { SendingOptions } from './flags.ts';
+
+interface PlannedAttempt {
+  readonly attempt: number;
+  readonly waitMs: number;
+  readonly sinceFirstMs: number;
+}
+
+function planOf(policy: RetryPolicy | undefined): PlannedAttempt[] {
+  let sinceFirstMs = 0;
+  return [0, ...(policy?.waitsMs ?? [])].map((waitMs, index) => {
+    sinceFirstMs += waitMs;
+    return { attempt: index + 1, waitMs, sinceFirstMs };
+  });
+}
+
+export function printDryRun(
+  { terminal, json }: Cli,
+  provider: Provider,
+  signed: WireRequest,
+  { retry, speed, timeout }: SendingOptions,
+): void {
+  const { out } = terminal;
+  const request = maskCredentials(signed);
+  const policy = retry ? provider.retry : undefined;
+  const plan = planOf(policy);
+  const timeoutMs = timeout ?? provider.timeoutMs;
+  if (json) {
+    const sent = {
+      url: request.url,
+      headers: Object.fromEntries(request.headers),
+      ...bodyJson(request.body),
+    };
+    terminal.json({
+      ok: true,
+      dryRun: true,
+      attempts: [],
+      request: sent,
+      plan,
+      jitter: policy?.jitter,
+      timeoutMs,
+    });
+    return;
+  }
+
+  out.print(...requestHeadLines(out, request), '', visibleBytes(request.body));
+  if (policy) {
+    const rows = plan.map(({ attempt, waitMs, sinceFirstMs }) => [
+      String(attempt),
+      ...[waitMs, sinceFirstMs, ...(speed ? [waitMs / speed] : [])].map((durationMs) =>
+        attempt === 1 ? '-' : formatDuration(durationMs),
+      ),
+    ]);
+    const jitter = policy.jitter > 0 ? ` Each wait varies by up to ${policy.jitter * 100} %.` : '';
+    out.print(
+      '',
+      ...tableLines(out, rows, ['Attempt', 'Wait', 'Since first', ...(speed ? ['Wait here'] : [])]),
+    );
+    out.print(
+      ...out.wrap(
+        `Each attempt has ${formatDuration(timeoutMs)} to be answered.${jitter} After the last: ${policy.deadEnd}.`,
+      ),
+    );
+  }
+  terminal.note('Dry run: nothing was sent.');
+}

@@ -1,0 +1,64 @@
+import { type Answer, succeeded } from '../../core/answer.ts';
+import { usageFailure } from '../../core/errors.ts';
+import { FAULTS, whyUndetectable } from '../../deliver/faults.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
+import { matching, oneOf, positiveNumber, waitingTime, wholeNumber } from '../flags/parsers.ts';
+import { headerFlag, providerFlag, stampFlags, targetFlag, tlsFlags } from '../flags/shared.ts';
+import { secretFlags } from '../secrets/given.ts';
+
+export const sendingFlags = {
+  to: targetFlag,
+  provider: providerFlag,
+  ...secretFlags,
+  header: headerFlag,
+  ...stampFlags,
+  count: defaulted('--count <n>', 'send this many, one after another', wholeNumber(1, 100_000), '1'),
+  retry: toggle('--retry', "retry on the provider's own schedule"),
+  speed: optional('--speed <factor>', 'divide the waits of --retry by this', positiveNumber),
+  dryRun: toggle('--dry-run', 'print the request and the plan, and send nothing'),
+  fault: optional('--fault <kind>', 'send the wrong thing on purpose', oneOf(FAULTS)),
+  expect: list(
+    '--expect <status>',
+    'succeed only on this status, such as 401 or 4xx',
+    matching(/^[1-5](\d\d|xx)$/, 'a status such as 401 or 4xx'),
+  ),
+  timeout: optional(
+    '--timeout <duration>',
+    "wait this long for an answer, instead of the provider's time",
+    waitingTime,
+  ),
+  ...tlsFlags,
+};
+
+export type SendingOptions = OptionsOf<typeof sendingFlags>;
+
+export function checkCombination(
+  provider: Provider,
+  { retry, speed, fault, nonce }: Partial<SendingOptions>,
+): void {
+  const refuse = (message: string, hint: string): never => {
+    throw usageFailure('conflicting_flags', message, hint);
+  };
+  if (speed !== undefined && !retry) refuse('--speed has no waits to shorten.', 'Add --retry.');
+  if (retry && fault)
+    refuse('--fault sends one wrong request, which --retry would not repeat.', 'Keep one of them.');
+  if (retry && !provider.retry)
+    refuse(`rolchat knows no retry schedule for ${provider.name}.`, 'Leave out --retry.');
+  if (nonce !== undefined && !provider.nonce)
+    refuse(`${provider.name} sends no nonce.`, 'Leave out --nonce.');
+  const reason = fault && whyUndetectable(provider, fault);
+  if (reason)
+    refuse(
+      `--fault ${fault} would change nothing that a receiver can check: ${reason}.`,
+      'Choose another fault.',
+    );
+}
+
+export function meetsExpectation(answer: Answer, expected: readonly string[]): boolean {
+  if (expected.length === 0) return succeeded(answer);
+  return (
+    'status' in answer &&
+    expected.some((pattern) => String(answer.status).startsWith(pattern.replace('xx', '')))
+  );
+}

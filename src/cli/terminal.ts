@@ -1,0 +1,86 @@
+import { Chalk, type ChalkInstance } from 'chalk';
+import { printable, printableJson, utf8OrUndefined } from '../core/text.ts';
+import type { Context, OutputStream } from './context.ts';
+
+/** One output stream, with the colour and width that suit it. */
+export class Channel {
+  readonly paint: ChalkInstance;
+
+  constructor(
+    readonly stream: OutputStream,
+    allowsColour: boolean,
+  ) {
+    this.paint = new Chalk({ level: allowsColour && stream.isTTY ? 1 : 0 });
+  }
+
+  /** Pipes and files get whole lines, so that `grep` finds them. */
+  get width(): number {
+    return this.stream.isTTY ? this.stream.columns || 80 : Number.POSITIVE_INFINITY;
+  }
+
+  /** Takes finished lines: anyone else's text in them must have been through `printable`. */
+  print(...lines: string[]): void {
+    if (lines.length > 0) this.stream.write(`${lines.join('\n')}\n`);
+  }
+
+  /** Makes text printable, and breaks it between words to fit beside a margin. */
+  wrap(text: string, margin = 0): string[] {
+    const line = printable(text);
+    const room = Math.max(this.width - margin, 20);
+    if (line.length <= room) return [line];
+    return line.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  }
+
+  /** A lead of `leadWidth` columns, then text whose later lines hang under its first. */
+  hanging(lead: string, leadWidth: number, text: string, style: (line: string) => string = String): string[] {
+    return this.wrap(text, leadWidth).map(
+      (line, index) => (index === 0 ? lead : ' '.repeat(leadWidth)) + style(line),
+    );
+  }
+
+  indented(margin: number, text: string, style?: (line: string) => string): string[] {
+    return this.hanging(' '.repeat(margin), margin, text, style);
+  }
+}
+
+/** Results go to `out`; progress, hints and errors go to `err`. */
+export class Terminal {
+  readonly out: Channel;
+  readonly err: Channel;
+
+  constructor({ stdout, stderr, env }: Context) {
+    const allowsColour = !env.NO_COLOR && env.TERM !== 'dumb';
+    this.out = new Channel(stdout, allowsColour);
+    this.err = new Channel(stderr, allowsColour);
+  }
+
+  json(document: unknown): void {
+    this.out.print(printableJson(document, this.out.stream.isTTY ? 2 : undefined));
+  }
+
+  /** For commands that keep running. */
+  jsonLine(document: object): void {
+    this.out.print(printableJson(document));
+  }
+
+  /** Exact bytes into a pipe or file. On a terminal, controls other than line ends are made visible. */
+  bytes(bytes: Buffer): void {
+    if (!this.out.stream.isTTY) this.out.stream.write(bytes);
+    else
+      this.out.print(...(utf8OrUndefined(bytes) ?? bytes.toString('latin1')).split(/\r?\n/).map(printable));
+  }
+
+  note(text: string): void {
+    this.err.print(...this.err.wrap(text).map((line) => this.err.paint.dim(line)));
+  }
+
+  warn(text: string): void {
+    this.err.print(...this.err.hanging(this.err.paint.yellow('warning: '), 9, text));
+  }
+
+  /** A command to copy, so never wrapped. */
+  suggest(lead: string, command: string): void {
+    this.note(lead);
+    this.err.print(`  ${this.err.paint.cyan(printable(command))}`);
+  }
+}
