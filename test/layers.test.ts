@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { expect, test } from 'vitest';
+import { PROVIDER_IDS } from '../src/providers/registry.ts';
+
+const LAYERS = [
+  ['cli'],
+  ['listen', 'check', 'sandbox', 'inspector'],
+  ['api', 'http', 'storage'],
+  ['receive', 'deliver', 'diagnose'],
+  ['providers'],
+  ['signing'],
+  ['core'],
+];
+
+const files = readdirSync('src', { recursive: true })
+  .filter((path) => /\.tsx?$/.test(path))
+  .map((path) => ({ path, folder: path.split(sep)[0], text: readFileSync(join('src', path), 'utf8') }));
+
+const imports = files.flatMap(({ path, folder, text }) =>
+  [...text.matchAll(/(?:from |import\()'(\.[^']+\.tsx?)'/g)].map(([, target]) => ({
+    path,
+    from: folder,
+    to: join(dirname(path), target).split(sep)[0],
+  })),
+);
+
+const layerOf = (folder) => LAYERS.findIndex((layer) => layer.includes(folder));
+const matching = (pattern, except) =>
+  files.filter(({ folder, text }) => folder !== except && pattern.test(text)).map(({ path }) => path);
+
+test('imports only go down the layers', () => {
+  expect(imports.length).toBeGreaterThan(100);
+  expect(imports.filter(({ from, to }) => layerOf(from) < 0 || layerOf(to) < layerOf(from))).toEqual([]);
+});
+
+test('the judge does not take its answers from our own receiver', () => {
+  expect(imports.filter(({ from, to }) => from === 'check' && ['receive', 'listen'].includes(to))).toEqual(
+    [],
+  );
+});
+
+test('only the command line touches the process and the terminal libraries', () => {
+  expect(
+    matching(/\bprocess\.[a-z]|console\.|'(commander|chalk|ora|inquirer|cosmiconfig)[/']/, 'cli'),
+  ).toEqual([]);
+});
+
+test("nothing outside providers/ compares against a provider's id", () => {
+  expect(matching(new RegExp(`([!=]==|case) '(${PROVIDER_IDS.join('|')})'`), 'providers')).toEqual([]);
+});

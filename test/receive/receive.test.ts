@@ -1,0 +1,249 @@
+import { describe, expect, test } from 'vitest';
+import { Secret } from '../../src/core/secret.ts';
+import { rolchat } from '../../src/providers/rolchat.ts';
+import { rolchatAutomation } from '../../src/providers/rolchat-automation.ts';
+import { telm } from '../../src/providers/telm.ts';
+import { receive } from '../../src/receive/receive.ts';
+import { MemoryStore } from '../../src/storage/memory-store.ts';
+import { SECRET } from '../support/cli.ts';
+import { manualClock } from '../support/clock.ts';
+import { delivery, hexHmac } from '../support/http.ts';
+
+const NOW = 1713615825;
+
+function receiver(changes = {}) {
+  const clock = manualClock(NOW * 1000);
+  const options = {
+    provider: rolchat,
+    secrets: [new Secret(SECRET)],
+    store: new MemoryStore(clock),
+    leaseMs: 1000,
+    ...changes,
+  };
+  async function take({ headers, body }) {
+    const pairs = Object.entries(headers).flatMap(([name, values]) =>
+      [values].flat().map((value) => [name, value]),
+    );
+    const verdict = await receive(
+      options,
+      { method: 'POST', url: '/', headers: pairs, body: Buffer.from(body) },
+      clock.now(),
+    );
+    if (verdict.claim) await options.store.commit(verdict.claim.key, verdict.claim.rememberMs);
+    return verdict;
+  }
+  const answer = async (request) => {
+    const verdict = await take(request);
+    return verdict.status ?? verdict.outcome;
+  };
+  return { clock, take, answer };
+}
+
+const signed = (changes) => delivery({ timestamp: NOW, ...changes });
+
+describe('freshness', () => {
+  test.each([
+    [-301, 400],
+    [-300, 'accepted'],
+    [0, 'accepted'],
+    [300, 'accepted'],
+    [301, 400],
+  ])('%i s off gives %s', async (skew, expected) => {
+    expect(await receiver().answer(signed({ timestamp: NOW + skew }))).toBe(expected);
+  });
+
+  test.each([
+    'abc',
+    '1e9',
+    '+1713615825',
+    '1713615825.0',
+    '0x6623b3d1',
+    '01713615825',
+    '-1',
+    '',
+    '9'.repeat(300),
+    '1713615825000',
+  ])('the correctly signed timestamp %j gives 400', async (timestamp) =>
+    expect(await receiver().answer(signed({ timestamp }))).toBe(400),
+  );
+
+  test('comes before the signature', async () => {
+    const verdict = await receiver().take(signed({ timestamp: 1, secret: 'other' }));
+    expect(verdict.checks.map(({ result }) => result)).toEqual([
+      'failed',
+      'skipped',
+      'skipped',
+      'skipped',
+      'skipped',
+    ]);
+  });
+});
+
+describe('signature', () => {
+  const body = '{"id":"evt_1"}';
+  const hex = hexHmac(SECRET, `${NOW}.${body}`);
+  const withSignature = (value) => signed({ id: 'evt_1', body, headers: { 'X-RolChat-Signature': value } });
+
+  test.each([
+    ['missing', undefined],
+    ['empty', ''],
+    ['short', `sha256=${hex.slice(0, 62)}`],
+    ['without its prefix', hex],
+    ['of another algorithm', `sha1=${hex}`],
+    ['not ASCII', `sha256=${'é'.repeat(64)}`],
+    ['followed by junk', `sha256=${hex}zz`],
+    ['followed by one digit', `sha256=${hex}0`],
+    ['repeated', [`sha256=${hex}`, `sha256=${hex}`]],
+    ['of the body alone', `sha256=${hexHmac(SECRET, body)}`],
+  ])('%s gives 401', async (_name, value) => expect(await receiver().answer(withSignature(value))).toBe(401));
+
+  test('may be upper-case', async () => {
+    expect(await receiver().answer(withSignature(`sha256=${hex.toUpperCase()}`))).toBe('accepted');
+  });
+
+  test('names the secret that matched, until that one ends', async () => {
+    const { take, answer, clock } = receiver({
+      secrets: [new Secret('new'), new Secret(SECRET, 'previous secret', (NOW + 10) * 1000)],
+    });
+    expect((await take(signed())).checks[1].reason).toContain('previous secret');
+    clock.advance(10_000);
+    expect(await answer(signed())).toBe(401);
+  });
+});
+
+describe('nonce', () => {
+  const withNonce = (nonce, changes) => signed({ ...changes, headers: { 'X-RolChat-Nonce': nonce } });
+
+  test('is remembered for 600 s', async () => {
+    const { answer, clock } = receiver();
+    expect(await answer(withNonce('n'))).toBe('accepted');
+    clock.advance(599_999);
+    expect(await answer(withNonce('n', { timestamp: NOW + 600 }))).toBe(409);
+    clock.advance(1);
+    expect(await answer(withNonce('n', { timestamp: NOW + 600 }))).toBe('accepted');
+  });
+
+  test('is not spent by a forgery', async () => {
+    const { answer } = receiver();
+    expect(await answer(withNonce('n', { secret: 'other' }))).toBe(401);
+    expect(await answer(withNonce('n'))).toBe('accepted');
+  });
+
+  test.each([undefined, '', 'n'.repeat(256)])('%j gives 400', async (nonce) => {
+    expect(await receiver().answer(withNonce(nonce))).toBe(400);
+  });
+
+  test('gives 503 when the store is down', async () => {
+    const store = { claim: () => Promise.reject(new Error('down')) };
+    expect(await receiver({ store }).answer(signed())).toBe(503);
+  });
+});
+
+describe('parse and dedupe', () => {
+  test.each([
+    ['empty', ''],
+    ['not JSON', '{"id":'],
+    ['not UTF-8', Buffer.from('{"id":"\xff"}', 'latin1')],
+    ['with a number for its id', '{"id":7}'],
+    ['with null for its id', '{"id":null}'],
+    ['with half a character for its id', '{"id":"\\ud83d"}'],
+  ])('a body that is %s gives 400', async (_name, body) =>
+    expect(await receiver().answer(signed({ body }))).toBe(400),
+  );
+
+  test('an event is remembered for 7 days', async () => {
+    const { answer, clock } = receiver();
+    const again = () => answer(signed({ id: 'evt_1', timestamp: Math.floor(clock.now() / 1000) }));
+    expect(await again()).toBe('accepted');
+    clock.advance(604_799_999);
+    expect(await again()).toBe('duplicate');
+    clock.advance(1);
+    expect(await again()).toBe('accepted');
+  });
+
+  test("the signed body's id wins over the header, and the difference is shown", async () => {
+    const { take } = receiver();
+    await take(signed({ id: 'evt_1' }));
+    const verdict = await take(signed({ id: 'evt_1', headers: { 'X-RolChat-Event-Id': 'evt_2' } }));
+    expect(verdict).toMatchObject({
+      outcome: 'duplicate',
+      eventId: 'evt_1',
+      notes: [expect.stringContaining('evt_2')],
+    });
+  });
+
+  test('the header counts when the body has no id, and one of them is needed', async () => {
+    const { take, answer } = receiver();
+    expect((await take(signed({ id: 'evt_9', body: '{}' }))).eventId).toBe('evt_9');
+    expect(await answer(signed({ body: '{}', headers: { 'X-RolChat-Event-Id': undefined } }))).toBe(400);
+  });
+});
+
+test('an unexpected user agent is only a note', async () => {
+  const verdict = await receiver().take(signed({ headers: { 'User-Agent': 'curl/8' } }));
+  expect(verdict).toMatchObject({ outcome: 'accepted', notes: [expect.stringContaining('curl/8')] });
+});
+
+test('a -V2 header does not let a plugin delivery skip the nonce', async () => {
+  const { answer } = receiver();
+  const request = signed();
+  await answer(request);
+  const disguise = {
+    'X-RolChat-Signature-V2': request.headers['X-RolChat-Signature'],
+    'X-RolChat-Delivery-Id': 'd',
+  };
+  expect(await answer({ ...request, headers: { ...request.headers, ...disguise } })).toBe(409);
+});
+
+describe('automation', () => {
+  const automation = (body, headers) => ({
+    body,
+    headers: {
+      'Content-Type': 'text/plain',
+      'X-RolChat-Timestamp': String(NOW),
+      'X-RolChat-Signature': `sha256=${hexHmac(SECRET, body)}`,
+      'X-RolChat-Signature-V2': hexHmac(SECRET, `${NOW}.${body}`),
+      'X-RolChat-Delivery-Id': 'delivery-1',
+      ...headers,
+    },
+  });
+
+  test('skips the nonce, takes any body, and deduplicates on the delivery id', async () => {
+    const { take, answer } = receiver({ provider: rolchatAutomation });
+    expect((await take(automation('hello'))).checks.map(({ result }) => result)).toEqual([
+      'passed',
+      'passed',
+      'skipped',
+      'skipped',
+      'passed',
+    ]);
+    expect(await answer(automation('other'))).toBe('duplicate');
+    expect(await answer(automation('hello', { 'Content-Type': 'application/json' }))).toBe(400);
+  });
+
+  test('never relies on the body-only signature', async () => {
+    expect(
+      await receiver({ provider: rolchatAutomation }).answer(
+        automation('hello', { 'X-RolChat-Signature-V2': [] }),
+      ),
+    ).toBe(401);
+  });
+});
+
+test("Telm's recipe can be corrected", async () => {
+  const body = '{"id":"d1"}';
+  const request = {
+    body,
+    headers: {
+      'X-Telm-Timestamp': String(NOW),
+      'X-Telm-Signature': `v1,${hexHmac('abc', `${NOW}:${body}`)}`,
+    },
+  };
+  const secrets = [new Secret('whsec_abc')];
+  expect(await receiver({ provider: telm(), secrets }).answer(request)).toBe(401);
+  expect(
+    await receiver({ provider: telm({ prefix: 'v1,', separator: ':', key: 'unprefixed' }), secrets }).answer(
+      request,
+    ),
+  ).toBe('accepted');
+});
