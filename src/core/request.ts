@@ -14,6 +14,8 @@ interface HasHeaders {
   readonly headers: readonly Header[];
 }
 
+export const FORM_TYPE = 'application/x-www-form-urlencoded';
+
 export const HEADER_NAME = /^[!#$%&'*+.^_`|~\w-]+$/;
 
 function sameName(left: string, right: string): boolean {
@@ -80,4 +82,18 @@ export function queryOf(url: string): string {
 
 export function appendQuery(url: string, query: string): string {
   return query === '' ? url : `${url}${url.includes('?') ? '&' : '?'}${query}`;
+}
+
+export function withQuery(url: string, query: string): string {
+  return appendQuery(url.replace(/\?.*/s, ''), query);
+}
+
+/**
+ * The URL that a sender used, for a request that reached `localUrl` through a tunnel or proxy.
+ * A public URL that ends in a slash is a base for the local path; any other is the endpoint itself.
+ */
+export function publicUrlOf(publicUrl: string, localUrl: string): string {
+  const base = withQuery(publicUrl, '');
+  const path = base.endsWith('/') ? base.slice(0, -1) + pathOf(localUrl) : base;
+  return appendQuery(path, queryOf(localUrl) || queryOf(publicUrl));
 }

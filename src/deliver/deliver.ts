@@ -1,6 +1,6 @@
 import { type Answer, succeeded, type Transport } from '../core/answer.ts';
 import type { Clock } from '../core/clock.ts';
-import type { WireRequest } from '../core/request.ts';
+import { headerValues, type WireRequest, withoutHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
 import { type Fault, faultyRequests } from './faults.ts';
@@ -11,6 +11,7 @@ export interface Sender {
   readonly provider: Provider;
   readonly secret: Secret;
   readonly url: string;
+  readonly publicUrl?: string;
   readonly transport: Transport;
   readonly clock: Clock;
   readonly signal?: AbortSignal;
@@ -34,17 +35,41 @@ export interface DeliveryPlan {
   readonly nonce?: string;
 }
 
-function stampFor({ url, secret, clock }: Sender, attempt: number, plan: DeliveryPlan = {}): Stamp {
+function stampFor(
+  { url, publicUrl, secret, clock }: Sender,
+  attempt: number,
+  plan: DeliveryPlan = {},
+): Stamp {
   const fixed = attempt === 1 ? plan : {};
-  return { url, secret, attempt, timestamp: fixed.timestamp ?? timestampAt(clock.now()), nonce: fixed.nonce };
+  return {
+    url,
+    publicUrl,
+    secret,
+    attempt,
+    timestamp: fixed.timestamp ?? timestampAt(clock.now()),
+    nonce: fixed.nonce,
+  };
+}
+
+export function asksForCredentials(answer: Answer): boolean {
+  return (
+    'status' in answer &&
+    answer.status === 401 &&
+    /(^|,)\s*Basic\b/i.test(headerValues(answer, 'WWW-Authenticate').join())
+  );
 }
 
 /** Sends a finished request the way that its provider would. */
-export function post(
+export async function post(
   sender: Omit<Sender, 'secret' | 'url' | 'clock'>,
   request: WireRequest,
 ): Promise<Answer> {
   const { provider, transport, signal, timeoutMs = provider.timeoutMs } = sender;
+  if (provider.waitsForChallenge) {
+    const anonymous = withoutHeaders(request, provider.scheme.signatureHeaders);
+    const answer = await transport(anonymous, { timeoutMs, signal });
+    if (!asksForCredentials(answer) || anonymous.headers.length === request.headers.length) return answer;
+  }
   return transport(request, { timeoutMs, signal });
 }
 

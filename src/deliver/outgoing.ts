@@ -1,9 +1,18 @@
 import { unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { parseJson, textAt } from '../core/json.ts';
-import { type Header, headerText, type WireRequest, withHeaders } from '../core/request.ts';
+import {
+  type Header,
+  headerText,
+  publicUrlOf,
+  queryOf,
+  type WireRequest,
+  withHeaders,
+  withQuery,
+} from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
+import type { Scheme } from '../signing/scheme.ts';
 
 /** What stays the same over all attempts. Queue this, never a signed request, which goes stale. */
 export interface OutgoingEvent {
@@ -18,6 +27,8 @@ export interface OutgoingEvent {
 /** What is new in each attempt. */
 export interface Stamp {
   readonly url: string;
+  /** Signs for this URL, while the request still goes to `url`. */
+  readonly publicUrl?: string;
   readonly secret: Secret;
   readonly timestamp: string;
   readonly nonce?: string;
@@ -49,8 +60,19 @@ export function eventFor(
   };
 }
 
+export function signWith(
+  scheme: Scheme,
+  request: WireRequest,
+  { secret, timestamp, publicUrl }: Omit<Stamp, 'url'>,
+): WireRequest {
+  if (publicUrl === undefined || !scheme.signsUrl) return scheme.sign(request, secret, timestamp);
+  const signed = scheme.sign({ ...request, url: publicUrlOf(publicUrl, request.url) }, secret, timestamp);
+  return { ...signed, url: withQuery(request.url, queryOf(signed.url)) };
+}
+
 export function signedRequest(provider: Provider, event: OutgoingEvent, stamp: Stamp): WireRequest {
-  const headers: Header[] = [['Content-Type', 'application/json']];
+  const isOther = provider.otherContentType !== undefined && parseJson(event.body) === undefined;
+  const headers: Header[] = [['Content-Type', (isOther && provider.otherContentType) || 'application/json']];
   if (provider.userAgent) headers.push(['User-Agent', provider.userAgent]);
   const idHeader = provider.eventId?.header?.[0];
   if (idHeader && event.id !== undefined) headers.push([idHeader, headerText(event.id)]);
@@ -63,5 +85,5 @@ export function signedRequest(provider: Provider, event: OutgoingEvent, stamp: S
   // The user's headers go on before signing, which may read them, and again after, so that they win.
   const own = event.headers ?? [];
   const unsigned = withHeaders({ method: 'POST', url: stamp.url, headers, body: event.body }, own);
-  return withHeaders(provider.scheme.sign(unsigned, stamp.secret, stamp.timestamp), own);
+  return withHeaders(signWith(provider.scheme, unsigned, stamp), own);
 }

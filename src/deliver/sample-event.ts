@@ -1,7 +1,7 @@
 import { usageFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import { type JsonNode, keyOf, writeJsonTree } from '../core/json-tree.ts';
-import { type Header, withHeaders } from '../core/request.ts';
+import { FORM_TYPE, type Header, withHeaders } from '../core/request.ts';
 import { didYouMean } from '../core/suggest.ts';
 import type { Provider, Sample } from '../providers/provider.ts';
 import { readValue, removeField, setField } from './edit-json.ts';
@@ -62,7 +62,7 @@ export function sampleEvent(
   for (const path of changes.remove ?? []) removeField(tree, path);
 
   const body = Buffer.from(sample.form ? formEncode(tree) : writeJsonTree(tree));
-  const headers: Header[] = sample.form ? [['Content-Type', 'application/x-www-form-urlencoded']] : [];
+  const headers: Header[] = sample.form ? [['Content-Type', FORM_TYPE]] : [];
   return {
     id: provider.eventId && (changes.id ?? idInBody(provider, body) ?? id),
     type,

@@ -1,7 +1,8 @@
-import { jsonReply, type Reply } from '../core/answer.ts';
+import { isSuccess, jsonReply, type Reply } from '../core/answer.ts';
 import type { Clock } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
 import type { WireRequest } from '../core/request.ts';
+import type { Provider } from '../providers/provider.ts';
 import type { Delivery, Journal, RecordedDelivery } from '../receive/delivery.ts';
 import { type Receiver, receive } from '../receive/receive.ts';
 import { completeTrail, type Findings, type Verdict } from '../receive/verdict.ts';
@@ -23,6 +24,7 @@ export interface IntakeOptions {
 export interface Arrival {
   readonly request: WireRequest;
   readonly from: string;
+  readonly localUrl: string;
   /** Set when it was turned away before the checks. */
   readonly refusal?: Refusal;
 }
@@ -40,15 +42,21 @@ function endingOf(verdict: Verdict, handled: Handled = ACCEPTED): Ending {
 }
 
 /** Says only which check failed: a diagnosis or an expected signature would help a forger. */
-function replyTo({ outcome, status, reason, reply }: Ending): Reply {
-  return reply ?? jsonReply(status, { outcome, reason });
+function replyTo({ acknowledgement }: Provider, { outcome, status, reason, reply }: Ending): Reply {
+  if (reply) return reply;
+  return acknowledgement && isSuccess(status)
+    ? { ...acknowledgement, status }
+    : jsonReply(status, { outcome, reason });
 }
 
 /**
  * Takes one request from arrival to answer: check, handle, record, then commit or release the event.
  * The reply is ready only once all of that is durable; if it is not, the reply is 503.
  */
-export async function takeIn(options: IntakeOptions, { request, from, refusal }: Arrival): Promise<Taken> {
+export async function takeIn(
+  options: IntakeOptions,
+  { request, from, localUrl, refusal }: Arrival,
+): Promise<Taken> {
   const { receiver, journal, clock, handler } = options;
   const { store, provider } = receiver;
   const receivedAtMs = clock.now();
@@ -65,6 +73,7 @@ export async function takeIn(options: IntakeOptions, { request, from, refusal }:
       receivedAtMs,
       provider: provider.id,
       from,
+      localUrl,
       request,
       status,
       outcome,
@@ -93,7 +102,7 @@ export async function takeIn(options: IntakeOptions, { request, from, refusal }:
       const { key, owner, rememberMs } = judged.claim;
       await (ending.outcome === 'accepted' ? store.commit(key, rememberMs) : store.release(key, owner));
     }
-    return { delivery: { ...delivery, id }, reply: replyTo(ending) };
+    return { delivery: { ...delivery, id }, reply: replyTo(provider, ending) };
   }
 
   try {
@@ -107,7 +116,7 @@ export async function takeIn(options: IntakeOptions, { request, from, refusal }:
     const ending: Ending = { outcome: 'rejected', status: 503, reason: 'the store is unavailable' };
     return {
       delivery: describe({ ...ending, reason: `${ending.reason}: ${messageOf(error)}`, app: handled?.app }),
-      reply: replyTo(ending),
+      reply: replyTo(provider, ending),
     };
   }
 }

@@ -1,4 +1,7 @@
+import type { Reply } from '../core/answer.ts';
 import type { Header, WireRequest } from '../core/request.ts';
+import type { Secret } from '../core/secret.ts';
+import type { Recipe } from '../signing/recipe.ts';
 import type { Scheme } from '../signing/scheme.ts';
 
 /** Everything that differs between senders. No other folder knows one provider from another. */
@@ -10,6 +13,12 @@ export interface Provider {
   /** Whether the headers look like this provider's. For captures only: a live receiver is told. */
   recognises(request: WireRequest): boolean;
 
+  /** Where our recipe is a guess: the config that would select this one instead, if there is any. */
+  configFor?(recipe: Recipe): object | undefined;
+
+  /** Only POST, unless stated. */
+  readonly methods?: readonly string[];
+  readonly handshake?: Handshake;
   /** Absent when the scheme signs no timestamp. */
   readonly toleranceSeconds?: number;
   readonly nonce?: { readonly header: string; readonly lifeMs: number };
@@ -19,9 +28,15 @@ export interface Provider {
   readonly alwaysJson?: true;
   eventType(request: WireRequest, json: unknown): string | undefined;
   readonly userAgent?: string;
+  /** The body of a 2xx answer, for a provider that acts on it. */
+  readonly acknowledgement?: Omit<Reply, 'status'>;
 
   /** The headers of one attempt, apart from the signature, the nonce and the event id. */
   headers?(event: { readonly type?: string; readonly attempt: number }): Header[];
+  /** The content type under which a body that is not JSON is sent. */
+  readonly otherContentType?: string;
+  /** Sends its credentials only after a 401 has asked for them. */
+  readonly waitsForChallenge?: true;
   readonly timeoutMs: number;
   /** The largest body that the platform sends by default. */
   readonly maxBodyBytes?: number;
@@ -31,6 +46,22 @@ export interface Provider {
   readonly samples: Readonly<Record<string, Sample>>;
   /** An event of a type that has no sample, with empty `data`. */
   emptyEvent?(type: string, stamp: SampleStamp): object;
+}
+
+/** The answer to a request that sets a webhook up, and is no event. */
+export interface Greeting {
+  readonly reply: Reply;
+  readonly reason: string;
+  readonly refused?: true;
+}
+
+export interface Handshake {
+  /** Asked before any check. */
+  unsigned?(request: WireRequest, verifyToken: Secret | undefined): Greeting | undefined;
+  /** Asked once the signature holds and the body is parsed. */
+  signed?(json: unknown): Greeting | undefined;
+  /** The query of the GET with which the provider has a receiver echo a challenge. */
+  query?(verifyToken: string, challenge: string): string;
 }
 
 export interface SecretFormat {

@@ -28,6 +28,12 @@ export const rolchatAutomation: Provider = {
     signatureHeaders: [...timestamped.signatureHeaders, ...bodyOnly.signatureHeaders],
     sign: (request, secret, timestamp) =>
       bodyOnly.sign(timestamped.sign(request, secret, timestamp), secret, timestamp),
+    evidence(request) {
+      const evidence = timestamped.evidence(request);
+      return evidence.signatures.length > 0
+        ? evidence
+        : { ...evidence, signatures: bodyOnly.evidence(request).signatures };
+    },
   },
   secret: { generate: rolchat.secret.generate },
   recognises: (request) => header(request, 'X-RolChat-Signature-V2') !== undefined,
@@ -43,6 +49,7 @@ export const rolchatAutomation: Provider = {
   eventType: rolchat.eventType,
 
   headers: ({ attempt }) => [['X-RolChat-Attempt', String(attempt)]],
+  otherContentType: 'text/plain',
   timeoutMs: 10 * SECOND,
   // Assumed: automations refuse a body that is too large, but name no size of their own.
   maxBodyBytes: rolchat.maxBodyBytes,

@@ -58,6 +58,16 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
     },
     recognises: (request) => header(request, 'X-Telm-Signature') !== undefined,
 
+    configFor(found) {
+      const isSettable =
+        found.hash === 'sha256' && found.encoding === 'hex' && found.parts.join() === 'timestamp,body';
+      const changes = Object.entries({ prefix, separator, key }).flatMap(([name, current]) => {
+        const wanted = found[name as keyof TelmRecipe];
+        return wanted === current ? [] : [[name, wanted]];
+      });
+      return isSettable && changes.length > 0 ? { telm: Object.fromEntries(changes) } : undefined;
+    },
+
     toleranceSeconds: ASSUMED_TOLERANCE_SECONDS,
     eventId: {
       bodyPath: ['id'],

@@ -1,4 +1,5 @@
 import type { Answer } from '../core/answer.ts';
+import { maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
 import { utf8OrUndefined } from '../core/text.ts';
 import type { RecordedDelivery } from './delivery.ts';
@@ -24,7 +25,7 @@ export function deliveryJson(delivery: RecordedDelivery): object {
     provider,
     from,
     method: request.method,
-    path: pathAndQuery(request.url),
+    path: maskUrl(pathAndQuery(delivery.localUrl)),
     eventId: delivery.eventId ?? null,
     eventType: delivery.eventType ?? null,
     status,
@@ -33,6 +34,7 @@ export function deliveryJson(delivery: RecordedDelivery): object {
     durationMs,
     checks,
     notes,
+    diagnosis: delivery.diagnosis,
     app: app && { url: app.url, ...answerJson(app.answer) },
   };
 }

@@ -1,5 +1,6 @@
 import type { Answer } from '../core/answer.ts';
 import type { WireRequest } from '../core/request.ts';
+import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Findings } from './verdict.ts';
 
 export const OUTCOMES = ['accepted', 'duplicate', 'rejected', 'filtered', 'handshake', 'failed'] as const;
@@ -11,12 +12,15 @@ export interface Delivery extends Findings {
   readonly receivedAtMs: number;
   readonly provider: string;
   readonly from: string;
+  /** Where the listener took it, which behind a tunnel is not the request's own URL. */
+  readonly localUrl: string;
   readonly request: WireRequest;
   readonly status: number;
   readonly outcome: Outcome;
   /** Why it was not simply accepted. */
   readonly reason?: string;
   readonly durationMs: number;
+  readonly diagnosis?: Diagnosis;
   /** Where it was forwarded to, and what came back. */
   readonly app?: { readonly url: string; readonly answer: Answer };
 }

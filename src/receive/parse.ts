@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { parseJson } from '../core/json.ts';
-import { mediaType, type WireRequest } from '../core/request.ts';
+import { FORM_TYPE, mediaType, type WireRequest } from '../core/request.ts';
 import { quoted } from '../core/text.ts';
 import { formatBytes } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -18,8 +18,7 @@ export function checkParse(provider: Provider, request: WireRequest): { check: C
   const size = formatBytes(request.body.length);
   if (!provider.alwaysJson) {
     const type = mediaType(request);
-    if (type === 'application/x-www-form-urlencoded')
-      return { check: passed('parse', `${size} of form fields`) };
+    if (type === FORM_TYPE) return { check: passed('parse', `${size} of form fields`) };
     if (!/[/+]json$/.test(type)) {
       const reason = `${size} ${type === '' ? 'with no content type' : `of ${quoted(type)}`}, taken as they are`;
       return { check: skipped('parse', reason) };

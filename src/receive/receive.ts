@@ -5,7 +5,7 @@ import type { Secret } from '../core/secret.ts';
 import { quoted, shorten } from '../core/text.ts';
 import { formatDuration } from '../core/units.ts';
 import { MAX_ID_LENGTH } from '../providers/assumptions.ts';
-import type { Provider } from '../providers/provider.ts';
+import type { Greeting, Provider } from '../providers/provider.ts';
 import { checkFreshness } from './freshness.ts';
 import { identifyEvent, idInHeader } from './identify.ts';
 import { checkParse } from './parse.ts';
@@ -17,6 +17,8 @@ export interface Receiver {
   readonly provider: Provider;
   readonly secrets: readonly Secret[];
   readonly store: Store;
+  /** For a provider that subscribes with a token of its own. */
+  readonly verifyToken?: Secret;
   /** How long an event's claim holds if its handler never reports back. */
   readonly leaseMs: number;
   /** Turns deduplication off, and says why. */
@@ -47,6 +49,14 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
   const acceptUnclaimed = (reason: string): Verdict => {
     return { outcome: 'accepted', checks: [...checks, skipped('dedupe', reason)], notes, eventId, eventType };
   };
+
+  const greet = ({ reply, reason, refused }: Greeting): Verdict => {
+    const outcome = refused ? 'rejected' : 'handshake';
+    return { outcome, status: reply.status, reason, reply, checks: completeTrail(checks), notes, eventType };
+  };
+
+  const opening = provider.handshake?.unsigned?.(request, receiver.verifyToken);
+  if (opening) return greet(opening);
 
   const userAgent = header(request, 'User-Agent');
   if (provider.userAgent && userAgent !== provider.userAgent) {
@@ -79,6 +89,9 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
     checks.push(parse);
     eventType = provider.eventType(request, json);
     eventType &&= shorten(eventType, MAX_ID_LENGTH);
+
+    const greeting = provider.handshake?.signed?.(json);
+    if (greeting) return greet(greeting);
 
     if (!provider.eventId) return acceptUnclaimed(`${provider.name} sends no event id`);
     const { required, rememberMs } = provider.eventId;

@@ -1,3 +1,5 @@
+import type { Reply } from '../core/answer.ts';
+
 export const CHECK_NAMES = ['freshness', 'signature', 'nonce', 'parse', 'dedupe'] as const;
 
 export type CheckName = (typeof CHECK_NAMES)[number];
@@ -51,5 +53,10 @@ export type Verdict = Findings &
   (
     | { readonly outcome: 'accepted'; readonly claim?: EventClaim }
     | { readonly outcome: 'duplicate' }
-    | { readonly outcome: 'rejected'; readonly status: number; readonly reason: string }
+    | {
+        readonly outcome: 'rejected' | 'handshake';
+        readonly status: number;
+        readonly reason: string;
+        readonly reply?: Reply;
+      }
   );

@@ -11,7 +11,7 @@ import {
   messagePieces,
   type Recipe,
 } from './recipe.ts';
-import { type Match, MISMATCH, notExactlyOnce, type Scheme } from './scheme.ts';
+import { type Evidence, type Match, MISMATCH, notExactlyOnce, type Scheme } from './scheme.ts';
 
 /** A header's name, followed by any other spelling that the provider uses for it. */
 type Spellings = readonly [string, ...string[]];
@@ -48,7 +48,7 @@ export function describeDigest({ hash, encoding, prefix }: Recipe): string {
   return prefix === '' ? digits : `"${prefix}" and ${digits}`;
 }
 
-export function hmacScheme(spec: HmacSpec): Scheme {
+export function hmacScheme(spec: HmacSpec): Scheme & { evidence(request: WireRequest): Evidence } {
   const { recipe, signatureHeader, timestampHeader, listSeparator, timestampPrefix } = spec;
   const isTimestampItem = (item: string): boolean =>
     timestampPrefix !== undefined && item.startsWith(timestampPrefix);

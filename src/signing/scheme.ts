@@ -18,6 +18,7 @@ export interface Scheme {
   readonly signatureHeaders: readonly [string, ...string[]];
   /** Set when the header holds the secret itself, and so covers neither the body nor the time. */
   readonly sendsSecret?: true;
+  readonly signsUrl?: true;
   /** Returns a request, since a scheme may add several headers or change the URL. */
   sign(request: WireRequest, secret: Secret, timestamp: string): WireRequest;
   /** Every timestamp that the request carries. Apart from `match`, since freshness is judged first. */
@@ -26,11 +27,11 @@ export interface Scheme {
   /** The canonical string: exactly the bytes that the signature covers. */
   signedBytes?(request: WireRequest): Buffer;
   /** Only an HMAC can be reproduced, so only those schemes give evidence. */
-  evidence?(request: WireRequest): Evidence;
+  evidence?(request: WireRequest, secrets: readonly Secret[]): Evidence;
   /** Why this text cannot be a secret of this scheme, if it cannot. */
   secretProblem?(text: string): string | undefined;
   /** For a scheme with key pairs: the half that verifies what this secret signs. */
-  publicKeyOf?(secret: Secret): Secret;
+  publicKeyOf?(secret: string): string;
 }
 
 export const MISMATCH: Match = { problem: 'does not match' };

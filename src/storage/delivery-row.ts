@@ -1,4 +1,5 @@
 import type { Answer } from '../core/answer.ts';
+import { maskCredentials, maskHeaders, maskUrl } from '../core/mask.ts';
 import type { Header } from '../core/request.ts';
 import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../receive/delivery.ts';
 import type { Parameter, Row } from './database.ts';
@@ -24,7 +25,7 @@ export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event
 function storedAnswer(answer: Answer): StoredAnswer {
   if ('error' in answer) return answer;
   const { body, ...rest } = answer;
-  return { ...rest, bodyBase64: body.toString('base64') };
+  return { ...rest, headers: maskHeaders(answer.headers), bodyBase64: body.toString('base64') };
 }
 
 function restoredAnswer(answer: StoredAnswer): Answer {
@@ -34,19 +35,21 @@ function restoredAnswer(answer: StoredAnswer): Answer {
 }
 
 export function toRow(delivery: Delivery): Parameter[] {
-  const { from, status, reason, durationMs, checks, notes, request, app } = delivery;
-  const { method, url, headers, body } = request;
+  const { from, status, reason, durationMs, checks, notes, diagnosis, request, app } = delivery;
+  const { method, url, headers, body } = maskCredentials(request);
   const details: Details = {
     from,
+    localUrl: maskUrl(delivery.localUrl),
     status,
     reason,
     durationMs,
     checks,
     notes,
+    diagnosis,
     method,
     url,
     headers,
-    app: app && { url: app.url, answer: storedAnswer(app.answer) },
+    app: app && { url: maskUrl(app.url), answer: storedAnswer(app.answer) },
   };
   const { receivedAtMs, outcome, provider, eventId, eventType } = delivery;
   return [receivedAtMs, outcome, provider, eventId, eventType, JSON.stringify(details), body];

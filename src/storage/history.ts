@@ -16,6 +16,16 @@ export class History {
     this.database.run(sql, [...toRow(delivery), sequenceOf(delivery.id)]);
   }
 
+  /** Takes an id or "latest". */
+  find(id: string): RecordedDelivery | undefined {
+    const select = `SELECT sequence, ${DELIVERY_COLUMNS} FROM deliveries`;
+    const row =
+      id === 'latest'
+        ? this.database.get(`${select} ORDER BY sequence DESC LIMIT 1`)
+        : this.database.get(`${select} WHERE sequence = ?`, [sequenceOf(id)]);
+    return row && fromRow(row);
+  }
+
   /** Newest first, and without bodies. */
   list(limit: number): RecordedDelivery[] {
     const columns = DELIVERY_COLUMNS.replace('body', "x''");

@@ -1,13 +1,10 @@
-import { existsSync } from 'node:fs';
 import { printable } from '../../core/text.ts';
 import { deliveryJson } from '../../receive/delivery-json.ts';
-import { IN_MEMORY, openDatabase } from '../../storage/database.ts';
-import { History } from '../../storage/history.ts';
-import { STATE_SCHEMA, stateFilePath } from '../../storage/state-file.ts';
 import { type CommandGroup, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
 import { defaulted } from '../flags/flag.ts';
 import { wholeNumber } from '../flags/parsers.ts';
+import { openHistory } from '../open-history.ts';
 import { localTime, outcomeText } from '../render/delivery.ts';
 import { tableLines } from '../render/table.ts';
 
@@ -19,10 +16,7 @@ const list = defineCommand({
 
   async run(cli, options) {
     const { terminal } = cli;
-    const path = stateFilePath(cli.stateDir);
-    const database = await openDatabase(existsSync(path) ? path : IN_MEMORY, STATE_SCHEMA);
-    cli.defer(() => database.close());
-    const deliveries = new History(database).list(options.limit);
+    const deliveries = (await openHistory(cli)).list(options.limit);
     if (cli.json) terminal.json({ deliveries: deliveries.map(deliveryJson) });
     else {
       const rows = deliveries.map((delivery) => [

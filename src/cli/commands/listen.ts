@@ -1,7 +1,9 @@
 import { SECOND } from '../../core/clock.ts';
 import { Failure } from '../../core/errors.ts';
+import { Secret } from '../../core/secret.ts';
 import { formatDuration } from '../../core/units.ts';
 import { addressFilter } from '../../http/address.ts';
+import { Explainer } from '../../listen/explainer.ts';
 import { startListener } from '../../listen/listener.ts';
 import { scriptedAnswers } from '../../listen/scripted-answers.ts';
 import type { RecordedDelivery } from '../../receive/delivery.ts';
@@ -11,7 +13,7 @@ import { defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
 import { printBanner } from '../listening/banner.ts';
 import { listenFlags } from '../listening/flags.ts';
-import { providerNamed } from '../provider.ts';
+import { configuredProviders, providerNamed } from '../provider.ts';
 import { deliveryLines } from '../render/delivery.ts';
 import { listeningSecrets } from '../secrets/choose.ts';
 import { untilAborted } from '../until-stopped.ts';
@@ -36,20 +38,33 @@ export const listen = defineCommand({
     const onDelivery = (delivery: RecordedDelivery): void => {
       if (!options.quiet && cli.json) terminal.jsonLine({ event: 'delivery', ...deliveryJson(delivery) });
       else if (!options.quiet) terminal.out.print('', ...deliveryLines(terminal.out, delivery));
-      if (delivery.outcome !== 'rejected' && ++verified === options.exitAfter) enough.abort();
+      if (
+        delivery.outcome !== 'rejected' &&
+        delivery.outcome !== 'handshake' &&
+        ++verified === options.exitAfter
+      )
+        enough.abort();
     };
+    const explainer = new Explainer(
+      { provider, providers: configuredProviders(cli), secrets },
+      state.journal,
+      onDelivery,
+    );
+    cli.defer(() => explainer.finished());
     const listener = await startListener({
       binding: options,
       gate: {
-        methods: ['POST'],
+        methods: provider.methods ?? ['POST'],
         path: options.path,
         isAllowed: options.allowIp.length > 0 ? addressFilter(options.allowIp) : undefined,
       },
       maxBodyBytes: options.maxBody,
+      publicUrl: options.publicUrl,
       receiver: {
         provider,
         secrets,
         store: state.store,
+        verifyToken: options.verifyToken === undefined ? undefined : new Secret(options.verifyToken),
         leaseMs: provider.timeoutMs + delayMs + SECOND,
         skipDedupe: options.noDedupe ? 'turned off by --no-dedupe' : undefined,
       },
@@ -59,7 +74,7 @@ export const listen = defineCommand({
           ? scriptedAnswers({ statuses, delayMs }, clock, signal)
           : undefined,
       clock,
-      onDelivery,
+      onDelivery: (delivery) => explainer.take(delivery),
     });
     cli.defer(listener.close);
     printBanner(cli, provider, listener.url, options);

@@ -12,8 +12,14 @@ const generate = defineCommand({
   async run(cli, options) {
     const provider = providerNamed(cli, options.provider);
     const secret = provider.secret.generate();
-    if (cli.json) cli.terminal.json({ provider: provider.id, secret });
+    const publicKey = provider.scheme.publicKeyOf?.(secret);
+    if (cli.json) cli.terminal.json({ provider: provider.id, secret, publicKey });
     else cli.terminal.out.print(secret);
+    if (publicKey && !cli.json)
+      cli.terminal.suggest(
+        'That is a key pair, to sign with. Your receiver needs its public key:',
+        publicKey,
+      );
     return EXIT.ok;
   },
 });

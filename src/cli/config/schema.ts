@@ -26,6 +26,7 @@ export const telmEntries = {
 export const settingEntries = {
   provider: setting(v.picklist(PROVIDER_IDS, PROVIDER_IDS.join(', ')), 'Whose webhooks these are.'),
   target: setting(textOrNumber, 'Where commands send: a port, host:port/path or a URL.'),
+  publicUrl: setting(text, 'The URL that the provider posts to, where a tunnel or proxy hides it.'),
   secretEnv: setting(
     v.pipe(text, v.regex(/^[A-Z_][A-Z\d_]*$/, 'the name of a variable, in capitals')),
     'The variable that holds the secret.',

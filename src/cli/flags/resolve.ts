@@ -1,7 +1,7 @@
 import { usageFailure } from '../../core/errors.ts';
+import { maskUrl } from '../../core/mask.ts';
 import { didYouMean } from '../../core/suggest.ts';
 import { quoted } from '../../core/text.ts';
-import { maskUrl } from '../../http/mask.ts';
 import type { Config } from '../config/load.ts';
 import type { Context } from '../context.ts';
 import { type Flag, type Flags, longName, type OptionsOf } from './flag.ts';

@@ -38,6 +38,13 @@ export const targetFlag = defaulted(
   },
 );
 
+export const publicUrlFlag = optional(
+  '--public-url <url>',
+  'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)',
+  target,
+  { configKey: 'publicUrl' },
+);
+
 export const headerFlag = repeated(
   '-H, --header <line>',
   "add a header, as 'Name: value' (repeatable)",

@@ -10,6 +10,7 @@ import { type ListenOptions, listenFlags } from './flags.ts';
 function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenOptions): string {
   const shared = [
     listenFlags.provider,
+    listenFlags.publicUrl,
     listenFlags.secretFile,
     listenFlags.dotenv,
     globalFlags.config,

@@ -11,8 +11,8 @@ import {
   waitingTime,
   wholeNumber,
 } from '../flags/parsers.ts';
-import { DEFAULT_PORT, providerFlag } from '../flags/shared.ts';
-import { previousUntilFlag, secretFlags } from '../secrets/given.ts';
+import { DEFAULT_PORT, providerFlag, publicUrlFlag } from '../flags/shared.ts';
+import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
 
 export const listenFlags = {
   port: defaulted(
@@ -31,7 +31,9 @@ export const listenFlags = {
   ),
   provider: providerFlag,
   ...secretFlags,
-  previousUntil: previousUntilFlag,
+  ...verifyingFlags,
+  verifyToken: verifyTokenFlag,
+  publicUrl: publicUrlFlag,
   store: defaulted(
     '--store <store>',
     'where nonces and event ids are kept',

@@ -1,9 +1,11 @@
+import { maskUrl } from '../../core/mask.ts';
 import { pathAndQuery } from '../../core/request.ts';
 import { printable, shorten } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
-import type { Delivery, Outcome, RecordedDelivery } from '../../receive/delivery.ts';
+import { type Delivery, type Outcome, type RecordedDelivery, sequenceOf } from '../../receive/delivery.ts';
 import type { Channel } from '../terminal.ts';
 import { mark, trailLines } from './checks.ts';
+import { diagnosisLines } from './diagnosis.ts';
 
 const OUTCOME_COLOURS = {
   accepted: 'green',
@@ -37,12 +39,12 @@ function eventLine({ paint }: Channel, { eventType, eventId }: Delivery): string
   return parts.length > 0 ? [`  ${parts.join('  ')}`] : [];
 }
 
-export function deliveryLines(out: Channel, delivery: RecordedDelivery): string[] {
+export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief = true): string[] {
   const { dim } = out.paint;
-  const { request, reason, checks, outcome } = delivery;
+  const { request, reason, checks, outcome, diagnosis } = delivery;
   const headline = [
     dim(clockTime(delivery.receivedAtMs)),
-    printable(`${request.method} ${shorten(pathAndQuery(request.url), 200)}`),
+    printable(`${request.method} ${shorten(maskUrl(pathAndQuery(delivery.localUrl)), 200)}`),
     outcomeText(out, delivery),
     dim(formatDuration(delivery.durationMs)),
     dim(delivery.id),
@@ -50,11 +52,14 @@ export function deliveryLines(out: Channel, delivery: RecordedDelivery): string[
   const isExplained =
     reason === undefined ||
     checks.some((check) => check.result === 'failed' && reason.startsWith(check.name));
+  const explanation = diagnosis ? diagnosisLines(out, diagnosis, isBrief) : [];
+  if (diagnosis?.leftOut.length && sequenceOf(delivery.id))
+    explanation.push(out.paint.dim(`      For a full search: rolchat verify ${delivery.id}`));
   const result = outcome === 'rejected' || outcome === 'failed' ? 'failed' : 'skipped';
   return [
     headline.join('  '),
     ...eventLine(out, delivery),
-    ...trailLines(out, delivery, { isDuplicate: outcome === 'duplicate' }),
+    ...trailLines(out, delivery, { isDuplicate: outcome === 'duplicate', explanation }),
     ...(isExplained ? [] : out.hanging(`  ${mark(out, result)} `, 4, reason)),
   ];
 }

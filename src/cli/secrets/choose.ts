@@ -1,8 +1,9 @@
 import { type Failure, usageFailure } from '../../core/errors.ts';
+import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
 import { ensureDevelopmentSecret, findDevelopmentSecret } from './development.ts';
-import { type FoundSecrets, givenSecrets, type SecretOptions } from './given.ts';
+import { type FoundSecrets, givenSecrets, type SecretOptions, verifyingFlags } from './given.ts';
 import { SECRET_VARIABLE } from './variables.ts';
 
 const HOW_TO_GIVE = `Pass --secret, --secret-file or --dotenv, or set ${SECRET_VARIABLE}.`;
@@ -39,12 +40,30 @@ export async function signingSecrets(
   return development;
 }
 
+/** A provider with key pairs verifies with `--public-key` where that is given. */
+async function givenKeys(
+  cli: Cli,
+  provider: Provider,
+  options: SecretOptions,
+): Promise<FoundSecrets | undefined> {
+  const [first, ...others] = (options.publicKey ?? []).map((key) => new Secret(key, 'public key'));
+  if (first && provider.scheme.publicKeyOf) return { secrets: [first, ...others], source: '--public-key' };
+  if (first && cli.setting(verifyingFlags.publicKey).origin === 'flag') {
+    throw usageFailure(
+      'conflicting_flags',
+      `${provider.name} has no public key.`,
+      'Pass --secret, or name the --provider.',
+    );
+  }
+  return givenSecrets(cli, options);
+}
+
 export async function listeningSecrets(
   cli: Cli,
   provider: Provider,
   options: SecretOptions,
 ): Promise<FoundSecrets> {
-  const given = await givenSecrets(cli, options);
+  const given = await givenKeys(cli, provider, options);
   if (given) return usable(provider, given);
   cli.terminal.warn(
     `No secret was given, so a development secret is in use. Real ${provider.name} deliveries would be refused${provider.retry ? ' and dead-lettered' : ''}.`,
@@ -53,8 +72,13 @@ export async function listeningSecrets(
 }
 
 /** Never the development secret: a verdict on a real capture would then be about the wrong key. */
-export async function verifyingSecrets(cli: Cli, options: SecretOptions): Promise<FoundSecrets> {
-  const given = await givenSecrets(cli, options);
-  if (given) return given;
-  throw noSecret(HOW_TO_GIVE);
+export async function verifyingSecrets(
+  cli: Cli,
+  provider: Provider,
+  options: SecretOptions,
+): Promise<FoundSecrets> {
+  const given = await givenKeys(cli, provider, options);
+  if (!given) throw noSecret(provider.scheme.publicKeyOf ? 'Pass --public-key.' : HOW_TO_GIVE);
+  // Where diagnosis can name what is wrong with a secret, it gets the chance to.
+  return provider.scheme.evidence ? given : usable(provider, given);
 }

@@ -1,8 +1,8 @@
 import { usageFailure } from '../../core/errors.ts';
 import { Secret, type Secrets } from '../../core/secret.ts';
 import type { Cli } from '../command.ts';
-import { type OptionsOf, optional, repeated } from '../flags/flag.ts';
-import { anyText, filePath, time } from '../flags/parsers.ts';
+import { list, type OptionsOf, optional, repeated } from '../flags/flag.ts';
+import { anyText, filePath, someText, time } from '../flags/parsers.ts';
 import { readSecretFile } from './secret-file.ts';
 import { companionsOf, SECRET_VARIABLE, type VariableSource, variableSources } from './variables.ts';
 
@@ -18,13 +18,25 @@ export const secretFlags = {
   dotenv: dotenvFlag,
 };
 
-export const previousUntilFlag = optional(
-  '--previous-until <time>',
-  'stop accepting all but the first secret at this time',
-  time,
+export const verifyingFlags = {
+  previousUntil: optional(
+    '--previous-until <time>',
+    'stop accepting all but the first secret at this time',
+    time,
+  ),
+  publicKey: list('--public-key <key>', 'verify with this public key (Telnyx)', someText, {
+    env: 'ROLCHAT_PUBLIC_KEY',
+  }),
+};
+
+export const verifyTokenFlag = optional(
+  '--verify-token <token>',
+  'the token of the subscription handshake (Meta)',
+  someText,
+  { env: 'ROLCHAT_VERIFY_TOKEN' },
 );
 
-export type SecretOptions = OptionsOf<typeof secretFlags> & { readonly previousUntil?: number };
+export type SecretOptions = OptionsOf<typeof secretFlags> & Partial<OptionsOf<typeof verifyingFlags>>;
 
 export interface FoundSecrets {
   readonly secrets: Secrets;

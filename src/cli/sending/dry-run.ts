@@ -1,7 +1,7 @@
+import { maskCredentials } from '../../core/mask.ts';
 import type { WireRequest } from '../../core/request.ts';
 import { visibleBytes } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
-import { maskCredentials } from '../../http/mask.ts';
 import type { Provider, RetryPolicy } from '../../providers/provider.ts';
 import { bodyJson } from '../../receive/delivery-json.ts';
 import type { Cli } from '../command.ts';

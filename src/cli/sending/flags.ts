@@ -4,13 +4,21 @@ import { FAULTS, whyUndetectable } from '../../deliver/faults.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import { matching, oneOf, positiveNumber, waitingTime, wholeNumber } from '../flags/parsers.ts';
-import { headerFlag, providerFlag, stampFlags, targetFlag, tlsFlags } from '../flags/shared.ts';
+import {
+  headerFlag,
+  providerFlag,
+  publicUrlFlag,
+  stampFlags,
+  targetFlag,
+  tlsFlags,
+} from '../flags/shared.ts';
 import { secretFlags } from '../secrets/given.ts';
 
 export const sendingFlags = {
   to: targetFlag,
   provider: providerFlag,
   ...secretFlags,
+  publicUrl: publicUrlFlag,
   header: headerFlag,
   ...stampFlags,
   count: defaulted('--count <n>', 'send this many, one after another', wholeNumber(1, 100_000), '1'),

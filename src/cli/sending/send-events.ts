@@ -1,11 +1,11 @@
 import type { Answer } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
+import { maskUrl } from '../../core/mask.ts';
 import { printable } from '../../core/text.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
 import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../deliver/deliver.ts';
 import { faultyRequests } from '../../deliver/faults.ts';
 import { type OutgoingEvent, signedRequest, timestampAt } from '../../deliver/outgoing.ts';
-import { maskUrl } from '../../http/mask.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { answerJson } from '../../receive/delivery-json.ts';
 import type { Cli } from '../command.ts';
@@ -96,7 +96,7 @@ export async function sendEvents(
   nextEvent: () => OutgoingEvent,
 ): Promise<ExitCode> {
   const { signal, clock } = cli.context;
-  const { fault, nonce, to: url } = options;
+  const { fault, nonce, publicUrl, to: url } = options;
   checkCombination(provider, options);
   const first = nextEvent();
   const [secret] = (await signingSecrets(cli, provider, options)).secrets;
@@ -108,7 +108,7 @@ export async function sendEvents(
   }
 
   if (options.dryRun) {
-    const stamp = { url, secret, nonce, timestamp: timestamp ?? timestampAt(clock.now()) };
+    const stamp = { url, publicUrl, secret, nonce, timestamp: timestamp ?? timestampAt(clock.now()) };
     const wrong = fault && faultyRequests(provider, first, stamp, fault).at(-1);
     printDryRun(cli, provider, wrong ?? signedRequest(provider, first, stamp), options);
     return EXIT.ok;
@@ -119,6 +119,7 @@ export async function sendEvents(
     provider,
     secret,
     url,
+    publicUrl,
     transport,
     signal,
     clock: clockWithSpinner(cli),

@@ -1,4 +1,4 @@
-import type { Header } from '../core/request.ts';
+import type { Header } from './request.ts';
 
 export const MASK = '***';
 

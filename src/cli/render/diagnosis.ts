@@ -1,0 +1,28 @@
+import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import type { Channel } from '../terminal.ts';
+
+const MARGIN = 6;
+
+/** `isBrief` is for a stream of deliveries, where a full list under each forgery would bury the rest. */
+export function diagnosisLines(
+  out: Channel,
+  { causes, hints, ruledOut, leftOut }: Diagnosis,
+  isBrief = false,
+): string[] {
+  const { bold, dim, yellow } = out.paint;
+  const listing = (title: string, items: readonly string[]): string[] =>
+    items.length === 0 ? [] : out.indented(MARGIN, `${title}: ${items.join('; ')}.`, dim);
+  const verdict =
+    'No known mistake reproduces this digest. Most likely the secret is another one, or the body was really changed.';
+  const lines = causes.flatMap(({ summary, fix }, index) => [
+    ...out.indented(MARGIN, summary, bold),
+    ...(causes[index + 1]?.fix === fix ? [] : out.indented(MARGIN, fix)),
+  ]);
+  return [
+    ...lines,
+    ...(ruledOut.length > 0 ? out.indented(MARGIN, verdict) : []),
+    ...hints.flatMap((hint) => out.hanging(`${' '.repeat(MARGIN)}${yellow('hint')} `, MARGIN + 5, hint)),
+    ...listing('Ruled out', isBrief ? [] : ruledOut),
+    ...listing('Left out', leftOut),
+  ];
+}

@@ -1,0 +1,270 @@
+import { unescape as percentDecode } from 'node:querystring';
+import { gzipSync, unzipSync } from 'node:zlib';
+import { parseJson } from '../core/json.ts';
+import { childOf, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
+import { byteEscape, unicodeEscape } from '../core/text.ts';
+import { KB, MB } from '../core/units.ts';
+import { type BodyChange, bodyChange, onBytes, USE_RAW_BYTES } from './body-change.ts';
+import { charsetChanges } from './charset-changes.ts';
+import { pythonRepr } from './json-dialects.ts';
+
+const LIKELY = { followsJson: true } as const;
+const UNWRAPS = { uncovers: true } as const;
+const FINAL = { isFinal: true } as const;
+
+const NEWLINE =
+  'Sign and send the same bytes; an editor or `echo` usually adds that newline, and trimming removes it.';
+const LINE_ENDS = 'Sign and send the same bytes; Git, editors and text-mode files change line ends.';
+const NO_BOM = 'Sign and send the same bytes; save the file as UTF-8 without a BOM.';
+
+const whitespaceChanges: BodyChange[] = [
+  bodyChange(
+    'final-newline',
+    'this body without its final newline',
+    NEWLINE,
+    onBytes((text) => text.replace(/\r?\n$/, '')),
+  ),
+  bodyChange(
+    'final-newline',
+    'this body with a final newline that it lacks here',
+    NEWLINE,
+    onBytes((text) => `${text}\n`),
+    LIKELY,
+  ),
+  bodyChange(
+    'final-newline',
+    'this body with a final CR LF that it lacks here',
+    NEWLINE,
+    onBytes((text) => `${text}\r\n`),
+    LIKELY,
+  ),
+  bodyChange(
+    'trimmed',
+    'this body without the white space around it',
+    NEWLINE,
+    onBytes((text) => text.replace(/^[ \t\r\n]+|(?<![ \t\r\n])[ \t\r\n]+$/g, '')),
+  ),
+  bodyChange(
+    'trimmed',
+    'this body with a newline before it',
+    NEWLINE,
+    onBytes((text) => `\n${text}`),
+  ),
+  bodyChange(
+    'trimmed',
+    'this body with a space after it',
+    NEWLINE,
+    onBytes((text) => `${text} `),
+  ),
+  bodyChange(
+    'line-ends',
+    'this body with LF line ends, where it has CR LF here',
+    LINE_ENDS,
+    onBytes((text) => text.replaceAll('\r\n', '\n')),
+  ),
+  bodyChange(
+    'line-ends',
+    'this body with CR LF line ends, where it has LF here',
+    LINE_ENDS,
+    onBytes((text) => text.replace(/\r?\n/g, '\r\n')),
+    LIKELY,
+  ),
+  bodyChange(
+    'newlines-stripped',
+    'this body without any of its newlines',
+    'Keep the newlines: read the body whole and not line by line, and use `curl --data-binary`, not `-d @file`.',
+    onBytes((text) => text.replace(/[\r\n]/g, '')),
+    LIKELY,
+  ),
+  bodyChange(
+    'bom',
+    'this body without the BOM at its start',
+    NO_BOM,
+    onBytes((text) => text.replace(/^\xef\xbb\xbf/, '')),
+    UNWRAPS,
+  ),
+  bodyChange(
+    'bom',
+    'this body with a BOM before it',
+    NO_BOM,
+    onBytes((text) => `\xef\xbb\xbf${text}`),
+    LIKELY,
+  ),
+];
+
+function decompress(body: Buffer): Buffer | undefined {
+  try {
+    return unzipSync(body, { maxOutputLength: Math.min(Math.max(MB, 16 * body.length), 8 * MB) });
+  } catch {
+    return undefined;
+  }
+}
+
+function unquote(body: Buffer): string | undefined {
+  const value = body[0] === 0x22 ? parseJson(body) : undefined;
+  return typeof value === 'string' ? value : undefined;
+}
+
+function dataOnly(body: Buffer): string | undefined {
+  const data = body.length <= 256 * KB ? childOf(parseJsonTree(body.toString()), 'data') : undefined;
+  return data && writeJsonTree(data);
+}
+
+const BASE64 =
+  'Decode it before you verify: gateways such as AWS Lambda hand over a base64 body (isBase64Encoded).';
+const GZIP = 'Sign and verify on the same side of the compression.';
+const TWICE = 'The body is JSON text already: do not stringify it again.';
+
+const wrappingChanges: BodyChange[] = [
+  bodyChange(
+    'base64',
+    'the bytes that this body holds as base64',
+    BASE64,
+    (body) =>
+      /^[\w+/\s-]+=*\s*$/.test(body.toString('latin1', Math.max(0, body.length - KB)))
+        ? Buffer.from(body.toString('latin1'), 'base64')
+        : undefined,
+    UNWRAPS,
+  ),
+  bodyChange('base64', 'this body encoded as base64', BASE64, (body) => body.toString('base64'), LIKELY),
+  bodyChange('gzip', 'this body after decompressing it', GZIP, decompress, UNWRAPS),
+  bodyChange('gzip', 'this body compressed with gzip', GZIP, (body) => gzipSync(body), FINAL),
+  bodyChange(
+    'stringified-twice',
+    'the JSON inside this body, which has since been stringified a second time',
+    TWICE,
+    unquote,
+    UNWRAPS,
+  ),
+  bodyChange(
+    'stringified-twice',
+    'this body stringified a second time',
+    TWICE,
+    (body) => JSON.stringify(body.toString()),
+    LIKELY,
+  ),
+  bodyChange(
+    'stringified-twice',
+    'this body stringified a second time, with \\u escapes',
+    TWICE,
+    (body) => JSON.stringify(body.toString()).replace(/[\x7f-\uffff]/g, unicodeEscape),
+    FINAL,
+  ),
+  bodyChange(
+    'form-encoding',
+    'this body percent-decoded',
+    USE_RAW_BYTES,
+    (body) => (body.includes('%') ? percentDecode(body.toString()) : undefined),
+    FINAL,
+  ),
+  bodyChange(
+    'form-encoding',
+    'these form fields with "%20" for each space',
+    USE_RAW_BYTES,
+    onBytes((text) => text.replaceAll('+', '%20')),
+    FINAL,
+  ),
+  bodyChange(
+    'form-encoding',
+    'these form fields with "+" for each space',
+    USE_RAW_BYTES,
+    onBytes((text) => text.replaceAll('%20', '+')),
+    FINAL,
+  ),
+];
+
+const READ_ONCE = `${USE_RAW_BYTES} A body can be read only once, so take it before any middleware does.`;
+const STAND_INS = [
+  '[object Object]',
+  '{}',
+  'undefined',
+  'null',
+  'None',
+  'nil',
+  'Array',
+  '[object ReadableStream]',
+  '[object ArrayBuffer]',
+  '[object Promise]',
+  'System.Byte[]',
+];
+
+/** These give the same result whatever the body, so they never follow another change. */
+export const lostBodyChanges: BodyChange[] = [
+  bodyChange('empty', 'an empty body', READ_ONCE, () => '', FINAL),
+  ...STAND_INS.map((text) =>
+    bodyChange('turned-into-text', `the text "${text}" in place of the body`, READ_ONCE, () => text, FINAL),
+  ),
+];
+
+function asText(what: string, write: (body: Buffer) => string): BodyChange {
+  // These run to four times the size, for a mistake that a first small test would have shown.
+  return bodyChange(
+    'turned-into-text',
+    what,
+    'Give the HMAC the bytes themselves; do not put them into a string.',
+    (body) => (body.length <= 256 * KB ? write(body) : undefined),
+    FINAL,
+  );
+}
+
+/** Too slow to try after every other change, and too drastic to hide one. */
+export const printedBodyChanges: BodyChange[] = [
+  asText(
+    `Python's b'…' text for these bytes`,
+    (body) =>
+      `b${pythonRepr(body.toString('latin1')).replace(/[\x80-\xff]/g, (byte) => byteEscape(byte.charCodeAt(0)))}`,
+  ),
+  asText('the JSON of a Node.js Buffer that holds this body', (body) => JSON.stringify(body)),
+  asText('the bytes as numbers, as JavaScript prints a Uint8Array', (body) => body.join(',')),
+  asText('the bytes as numbers, as Go prints a []byte', (body) => `[${body.join(' ')}]`),
+  asText(
+    "the bytes as numbers, as Java's Arrays.toString prints them",
+    (body) => `[${Int8Array.from(body).join(', ')}]`,
+  ),
+  asText('this body as hex', (body) => body.toString('hex')),
+  bodyChange(
+    'data-only',
+    'only the "data" field of this body',
+    'The signature covers the whole body.',
+    dataOnly,
+    FINAL,
+  ),
+];
+
+export function cutAt(length: number): BodyChange {
+  const fix =
+    'Read the body to its end, and count its length in bytes, not characters. One chunk or one read is not the whole.';
+  return bodyChange(
+    'cut-short',
+    `only the first ${length} bytes of this body`,
+    fix,
+    (body) => (length < body.length ? body.subarray(0, length) : undefined),
+    FINAL,
+  );
+}
+
+/** Where a body is usually cut: at its length in characters, after a line, or at a buffer's size. */
+export function likelyCuts(body: Buffer): BodyChange[] {
+  const text = body.toString();
+  const codePoints = text.length - (text.match(/[\ud800-\udbff]/g)?.length ?? 0);
+  const buffers = [64, 100, 128, 255, 256, 512, 1000, KB, 2 * KB, 4 * KB, 8 * KB, 16 * KB, 64 * KB];
+  return [...new Set([text.length, codePoints, body.length - 1, body.indexOf('\n'), ...buffers])]
+    .filter((length) => length > 0)
+    .map(cutAt);
+}
+
+export function byteChanges(): BodyChange[] {
+  return [...whitespaceChanges, ...wrappingChanges, ...charsetChanges()];
+}
+
+export function remainderChange(remainder: Buffer): BodyChange {
+  const fix =
+    'Content-Length must count the bytes of the body, not its characters, and must change when the body does.';
+  return bodyChange(
+    'content-length',
+    'all that follows the headers, which is more than Content-Length says',
+    fix,
+    () => remainder,
+    UNWRAPS,
+  );
+}

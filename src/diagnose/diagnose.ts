@@ -1,0 +1,161 @@
+import type { WireRequest } from '../core/request.ts';
+import type { Secrets } from '../core/secret.ts';
+import { count } from '../core/units.ts';
+import type { Provider } from '../providers/provider.ts';
+import type { HashName, Recipe } from '../signing/recipe.ts';
+import { type Cause, type Diagnosis, NO_DIAGNOSIS, type Pace } from './diagnosis.ts';
+import { notationSlips, type Reading, readingsOf } from './digest-mistakes.ts';
+import { digestOfDraft, type Slip, type Variant } from './draft.ts';
+import { stagesFor } from './variants.ts';
+
+/** Each signature in a list adds to every try. */
+const MAX_SIGNATURES = 4;
+
+export interface Question {
+  readonly provider: Provider;
+  /** All of them: following another's recipe is a mistake too. */
+  readonly providers: readonly Provider[];
+  readonly request: WireRequest;
+  readonly secrets: Secrets;
+  readonly remainder?: Buffer;
+  /** Asks what the user's code hashed to get this, instead of why the request does not verify. */
+  readonly computed?: string;
+}
+
+export function causesOf(subject: string, slips: readonly Slip[]): Cause[] {
+  return slips.map(({ id, did, fix }) => ({ id, summary: `${subject} ${did}.`, fix }));
+}
+
+/** A request that is whole under another provider's scheme needs no search. */
+function otherProviderCause({ provider, providers, request, secrets }: Question): Cause | undefined {
+  const other = providers.find(
+    (candidate) =>
+      candidate.id !== provider.id &&
+      candidate.scheme.evidence &&
+      candidate.recognises(request) &&
+      'secret' in candidate.scheme.match(request, secrets),
+  );
+  if (!other || 'secret' in provider.scheme.match(request, secrets)) return undefined;
+  const summary = `This request is correctly signed, but the way that ${other.name} signs, not ${provider.name}.`;
+  return {
+    id: 'message/other-provider',
+    summary,
+    fix: `Use --provider ${other.id}, and verify ${other.scheme.signatureHeaders[0]}.`,
+  };
+}
+
+function matchingReading(readings: readonly Reading[], { draft }: Variant): Reading | undefined {
+  const digests = new Map<HashName, Buffer>();
+  return readings.find(({ hash, matches }) => {
+    const digest = digests.get(hash) ?? digestOfDraft(draft, hash);
+    digests.set(hash, digest);
+    return matches(digest);
+  });
+}
+
+function explain(
+  { provider, computed }: Question,
+  right: Recipe,
+  { slips, draft }: Variant,
+  reading: Reading,
+): Cause[] {
+  // Code that prints its digest before adding the prefix has made no mistake.
+  const notation =
+    computed !== undefined && reading.prefix === '' ? { ...reading, prefix: right.prefix } : reading;
+  const causes = causesOf(computed === undefined ? 'The sender' : 'Your code', [
+    ...slips,
+    ...notationSlips(notation, right),
+  ]);
+  const isPlainRecipe =
+    computed === undefined &&
+    !draft.toKey &&
+    !draft.mix &&
+    reading.spelling.id === right.encoding &&
+    reading.prefix.length <= 12;
+  const config = isPlainRecipe
+    ? provider.configFor?.({ ...draft.recipe, hash: reading.hash, prefix: reading.prefix })
+    : undefined;
+  if (!config) return causes;
+  const fix = `Our recipe for ${provider.name} is a guess. If ${provider.name} sent this, add to .rolchatrc: ${JSON.stringify(config)}`;
+  const isSetting = ({ id }: Cause): boolean =>
+    /^(digest\/prefix|message\/separator|secret\/(not-)?decoded)$/.test(id) ||
+    (id === 'secret/prefix' && draft.recipe.key !== right.key);
+  return causes.map((cause) => (isSetting(cause) ? { ...cause, fix, config } : cause));
+}
+
+function hintsFor({ provider, secrets: [secret], request }: Question, hasDigest: boolean): string[] {
+  const text = secret.reveal();
+  const { shape } = provider.secret;
+  const hints = [
+    !hasDigest && 'There is no value here that could be a digest, so nothing could be tried.',
+    shape &&
+      !shape.pattern.test(text) &&
+      `A ${provider.name} secret is ${shape.description}; yours is not, and has ${count(text.length, 'character')}.`,
+    request.body.length === 0 &&
+      request.method !== 'GET' &&
+      'The body is empty. If the request had one, the capture lost it.',
+    request.body.includes('\ufffd') &&
+      'The body holds U+FFFD, so a decoder may have replaced some of its bytes for good.',
+  ];
+  return hints.filter((hint) => typeof hint === 'string');
+}
+
+/** Looks for mistakes that reproduce the digest. It has no say in any verdict. */
+export async function diagnose(question: Question, pace: Pace): Promise<Diagnosis> {
+  const { provider, request, computed } = question;
+  const [secret, ...otherSecrets] = question.secrets;
+  const evidence = provider.scheme.evidence?.(request, computed === undefined ? question.secrets : []);
+  if (!evidence)
+    return {
+      ...NO_DIAGNOSIS,
+      hints: [
+        `${provider.name} uses no HMAC, so a mismatch cannot be reproduced. Check the key, then the raw body.`,
+      ],
+    };
+  const wrongProvider = computed === undefined && otherProviderCause(question);
+  if (wrongProvider) return { ...NO_DIAGNOSIS, causes: [wrongProvider] };
+
+  const { recipe, fields } = evidence;
+  const signatures =
+    computed === undefined ? evidence.signatures.slice(0, MAX_SIGNATURES) : [computed.trim()];
+  const readings = signatures.flatMap((signature) => readingsOf(signature, recipe));
+  const stages =
+    readings.length > 0
+      ? stagesFor({ ...question, otherSecrets, right: { recipe, fields, secret: secret.reveal() } })
+      : [];
+  const ruledOut: string[] = [];
+  const leftOut: string[] = [];
+  let hasTime = true;
+  for (const { name, steps } of stages) {
+    const variants = hasTime ? steps() : undefined;
+    for (const variant of variants ?? []) {
+      const reading = variant && matchingReading(readings, variant);
+      if (reading) return { ...NO_DIAGNOSIS, causes: explain(question, recipe, variant, reading) };
+      hasTime = await pace();
+      if (!hasTime) break;
+    }
+    (variants && hasTime ? ruledOut : leftOut).push(name);
+  }
+  return { causes: [], hints: hintsFor(question, readings.length > 0), ruledOut, leftOut };
+}
+
+/** Whether the user's digest is the one to expect, with or without its prefix. */
+export function isRightDigest({ provider, request, secrets, computed = '' }: Question): boolean {
+  const evidence = provider.scheme.evidence?.(request, []);
+  if (!evidence) return false;
+  const { recipe, fields, signatures } = evidence;
+  const right = digestOfDraft({ recipe, fields, secret: secrets[0].reveal() });
+  const isPlain = ({ hash, spelling, prefix }: Reading): boolean =>
+    hash === recipe.hash && spelling.id === recipe.encoding && ['', recipe.prefix].includes(prefix);
+  // Twilio may sign any of several spellings of the URL, and the one that it did sign is as right as ours.
+  const isTheSenders =
+    provider.scheme.signsUrl &&
+    signatures.includes(computed.trim()) &&
+    'secret' in provider.scheme.match(request, [secrets[0]]);
+  return (
+    isTheSenders ||
+    readingsOf(computed.trim(), recipe).some(
+      (reading) => isPlain(reading) && !reading.suffix && reading.matches(right),
+    )
+  );
+}

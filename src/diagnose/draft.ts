@@ -1,0 +1,59 @@
+import {
+  digestOf,
+  type Fields,
+  type HashName,
+  keyOf,
+  messagePieces,
+  type Recipe,
+} from '../signing/recipe.ts';
+
+/** One way in which a digest might have been made. */
+export interface Draft {
+  readonly recipe: Recipe;
+  readonly fields: Fields;
+  readonly secret: string;
+  /** Replaces the recipe's way from the secret to the key. */
+  readonly toKey?: (secret: string) => Buffer;
+  /** Replaces HMAC. */
+  readonly mix?: (hash: HashName, key: Buffer, message: Buffer[]) => Buffer;
+}
+
+export interface Slip {
+  readonly id: string;
+  /** Finishes the sentence "The sender …" or "Your code …". */
+  readonly did: string;
+  readonly fix: string;
+}
+
+export interface Mistake extends Slip {
+  /** `undefined` where it would change nothing. */
+  apply(draft: Draft): Draft | undefined;
+}
+
+/** A draft, and the slips that led to it from the right one. */
+export interface Variant {
+  readonly slips: readonly Slip[];
+  readonly draft: Draft;
+}
+
+export function digestOfDraft(
+  { recipe, fields, secret, toKey, mix }: Draft,
+  hash: HashName = recipe.hash,
+): Buffer {
+  const message = messagePieces(recipe, fields);
+  if (recipe.key === 'none') return digestOf(hash, undefined, message);
+  return (mix ?? digestOf)(hash, toKey?.(secret) ?? keyOf(secret, recipe.key), message);
+}
+
+export function withField<Name extends keyof Fields>(
+  draft: Draft,
+  name: Name,
+  value: Fields[Name],
+): Draft | undefined {
+  return value === draft.fields[name] ? undefined : { ...draft, fields: { ...draft.fields, [name]: value } };
+}
+
+export function withRecipe(draft: Draft, changes: Partial<Recipe>): Draft | undefined {
+  const recipe = { ...draft.recipe, ...changes };
+  return JSON.stringify(recipe) === JSON.stringify(draft.recipe) ? undefined : { ...draft, recipe };
+}

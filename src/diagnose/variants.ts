@@ -1,0 +1,150 @@
+import type { Secret } from '../core/secret.ts';
+import type { BodyChange } from './body-change.ts';
+import {
+  byteChanges,
+  cutAt,
+  likelyCuts,
+  lostBodyChanges,
+  printedBodyChanges,
+  remainderChange,
+} from './body-changes.ts';
+import { mixMistakes } from './digest-mistakes.ts';
+import type { Draft, Mistake, Variant } from './draft.ts';
+import { floatGuesses, jsonRewrites } from './json-rewrites.ts';
+import { inMilliseconds, messageMistakes, type Setting } from './message-mistakes.ts';
+import { secretMistakes } from './secret-mistakes.ts';
+
+/** Up to this size every length is tried; the work grows with its square. */
+const MAX_CUT_SEARCH_BYTES = 16 * 1024 + 512;
+
+/** `undefined` is a step that led nowhere. It is yielded all the same, so that the search can stop there. */
+type Steps = Iterable<Variant | undefined>;
+
+/** A kind of mistake, named as a person is told that it was ruled out or left out. */
+export interface Stage {
+  readonly name: string;
+  /** `undefined` when the body is past the limits of this stage. */
+  steps(): Steps | undefined;
+}
+
+export interface Suspects extends Setting {
+  readonly right: Draft;
+  readonly otherSecrets: readonly Secret[];
+  /** All that follows a capture's headers, where Content-Length says less. */
+  readonly remainder?: Buffer;
+}
+
+function* making(mistakes: Iterable<Mistake>, { slips, draft }: Variant): Steps {
+  for (const mistake of mistakes) {
+    const next = mistake.apply(draft);
+    yield next && { slips: [...slips, mistake], draft: next };
+  }
+}
+
+function* changing(changes: Iterable<BodyChange>, { slips, draft }: Variant): Steps {
+  for (const change of changes) {
+    const result = change.change(draft.fields.body);
+    const body = typeof result === 'string' ? Buffer.from(result) : result;
+    yield body && !body.equals(draft.fields.body)
+      ? { slips: [...slips, change], draft: { ...draft, fields: { ...draft.fields, body } } }
+      : undefined;
+  }
+}
+
+function* then(firsts: Steps, seconds: (first: Variant) => Steps): Steps {
+  for (const first of firsts) yield* first ? seconds(first) : [undefined];
+}
+
+function* numbered<Item>(from: number, until: number, make: (number: number) => Item): Iterable<Item> {
+  for (let number = from; number < until; number += 1) yield make(number);
+}
+
+/** `undefined` for JSON that is past our limits. */
+function rewritten(variant: Variant): Steps | undefined {
+  const rewrites = jsonRewrites(variant.draft.fields.body);
+  return rewrites && changing(rewrites, variant);
+}
+
+/** Simplest first: nothing wrong but the notation, then single mistakes, then pairs, then the exhaustive searches. */
+export function stagesFor(suspects: Suspects): Stage[] {
+  const { right, otherSecrets, remainder } = suspects;
+  const { body } = right.fields;
+  const start: Variant = { slips: [], draft: right };
+  const secret = secretMistakes(right.recipe, otherSecrets);
+  const message = messageMistakes(right.recipe, suspects);
+  const others = [...secret, ...message, ...mixMistakes];
+  const repeatable = [...byteChanges(), ...floatGuesses(body)];
+  const ofBytes = [
+    ...(remainder ? [remainderChange(remainder)] : []),
+    ...repeatable,
+    ...lostBodyChanges,
+    ...likelyCuts(body),
+    ...printedBodyChanges,
+  ];
+  const afterJson = repeatable.filter(({ followsJson }) => followsJson);
+
+  function* bodyPairs(): Steps {
+    const firsts = (isChosen: (change: BodyChange) => boolean): Steps =>
+      changing(ofBytes.filter(isChosen), start);
+    yield* then(
+      firsts(({ isFinal }) => !isFinal),
+      (first) => changing(repeatable, first),
+    );
+    yield* then(
+      firsts(({ uncovers }) => uncovers === true),
+      (first) => rewritten(first) ?? [],
+    );
+    yield* then(rewritten(start) ?? [], (first) => changing(afterJson, first));
+  }
+
+  function jsonPairs(): Steps | undefined {
+    const firsts = rewritten(start);
+    return firsts && then(firsts, (first) => making(others, first));
+  }
+
+  /** Only two edits of the secret's text depend on their order. */
+  function* otherPairs(): Steps {
+    for (const [index, mistake] of others.entries()) {
+      const seconds = index < secret.length ? others : others.slice(index + 1);
+      yield* then(making([mistake], start), (first) => making(seconds, first));
+    }
+  }
+
+  const notation: Stage = { name: 'another hash, encoding or prefix', steps: () => [start] };
+  const ofOthers: Stage[] = [
+    {
+      name: 'stray characters in the secret, or another way to decode it',
+      steps: () => making(secret, start),
+    },
+    { name: 'another signed string', steps: () => making(message, start) },
+    { name: 'a plain hash, or key and message swapped', steps: () => making(mixMistakes, start) },
+  ];
+  const pairs: Stage = { name: 'two mistakes in the secret, signed string or digest', steps: otherPairs };
+  const milliseconds: Stage = {
+    name: 'a timestamp in milliseconds',
+    steps: () => making(numbered(1, 1000, inMilliseconds), start),
+  };
+  const timeStages = right.recipe.parts.includes('timestamp') ? [milliseconds] : [];
+  if (!right.recipe.parts.some((part) => part === 'body' || part === 'form'))
+    return [notation, ...ofOthers, pairs];
+
+  return [
+    notation,
+    ...ofOthers,
+    { name: 'changed newlines, charset or wrapping of the body', steps: () => changing(ofBytes, start) },
+    { name: 'JSON written again', steps: () => rewritten(start) },
+    pairs,
+    {
+      name: 'a changed body together with another mistake',
+      steps: () => then(changing(ofBytes, start), (first) => making(others, first)),
+    },
+    { name: 'two changes to the body', steps: bodyPairs },
+    { name: 'JSON written again together with another mistake', steps: jsonPairs },
+    ...timeStages,
+    {
+      name: 'a body cut short at any byte',
+      steps: () =>
+        body.length <= MAX_CUT_SEARCH_BYTES ? changing(numbered(1, body.length, cutAt), start) : undefined,
+    },
+  ];
+}

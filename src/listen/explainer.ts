@@ -1,0 +1,79 @@
+import { setImmediate } from 'node:timers/promises';
+import { SECOND } from '../core/clock.ts';
+import { KB } from '../core/units.ts';
+import { diagnose, type Question } from '../diagnose/diagnose.ts';
+import { type Diagnosis, NO_DIAGNOSIS } from '../diagnose/diagnosis.ts';
+import type { Journal, RecordedDelivery } from '../receive/delivery.ts';
+
+const MAX_BODY_BYTES = 128 * KB;
+/** Diagnosis may use a burst of this much time, and after that this share of it. */
+const BURST_MS = 3 * SECOND;
+const SHARE_OF_TIME = 0.05;
+const MAX_DIAGNOSIS_MS = 1.5 * SECOND;
+/** The longest that requests wait for a diagnosis to step aside. */
+const SLICE_MS = 2;
+/** With more deliveries than this waiting to be shown, the listener is too busy to explain. */
+const MAX_WAITING = 32;
+
+function leftOut(why: string): Diagnosis {
+  return { ...NO_DIAGNOSIS, leftOut: [`everything, as ${why}`] };
+}
+
+/** Adds a diagnosis to deliveries whose signature failed, and passes all deliveries on in their order. */
+export class Explainer {
+  #waiting = 0;
+  #queue: Promise<void> = Promise.resolve();
+  #creditMs = BURST_MS;
+  #creditedAt = performance.now();
+
+  constructor(
+    private readonly setting: Pick<Question, 'provider' | 'providers' | 'secrets'>,
+    private readonly journal: Journal,
+    private readonly passOn: (delivery: RecordedDelivery) => void,
+  ) {}
+
+  take(delivery: RecordedDelivery): void {
+    const needsDiagnosis = delivery.checks[1]?.result === 'failed';
+    if (!needsDiagnosis && this.#waiting === 0) {
+      this.passOn(delivery);
+      return;
+    }
+    this.#waiting += 1;
+    this.#queue = this.#queue.then(async () => {
+      const explained = needsDiagnosis ? await this.#explain(delivery) : delivery;
+      this.#waiting -= 1;
+      this.passOn(explained);
+    });
+  }
+
+  finished(): Promise<void> {
+    return this.#queue;
+  }
+
+  async #explain(delivery: RecordedDelivery): Promise<RecordedDelivery> {
+    const startedAt = performance.now();
+    this.#creditMs = Math.min(BURST_MS, this.#creditMs + (startedAt - this.#creditedAt) * SHARE_OF_TIME);
+    this.#creditedAt = startedAt;
+    if (delivery.request.body.length > MAX_BODY_BYTES)
+      return { ...delivery, diagnosis: leftOut('the body is large') };
+    if (this.#creditMs < MAX_DIAGNOSIS_MS / 10 || this.#waiting > MAX_WAITING)
+      return { ...delivery, diagnosis: leftOut('the listener is busy') };
+
+    const endsAt = startedAt + Math.min(this.#creditMs, MAX_DIAGNOSIS_MS);
+    let sliceStartedAt = startedAt;
+    const pace = async (): Promise<boolean> => {
+      if (performance.now() - sliceStartedAt < SLICE_MS) return true;
+      await setImmediate();
+      sliceStartedAt = performance.now();
+      return sliceStartedAt < endsAt && this.#waiting <= MAX_WAITING;
+    };
+    // This runs on what strangers send, and only ever adds to a verdict: no failure in it may stop the listener.
+    const diagnosis = await diagnose({ ...this.setting, request: delivery.request }, pace).catch(() =>
+      leftOut('the search failed'),
+    );
+    this.#creditMs -= performance.now() - startedAt;
+    const explained = { ...delivery, diagnosis };
+    this.journal.amend(explained).catch(() => undefined);
+    return explained;
+  }
+}

@@ -1,0 +1,66 @@
+import { randomBytes } from 'node:crypto';
+import { textReply } from '../core/answer.ts';
+import { rfc3339 } from '../core/clock.ts';
+import { textAt } from '../core/json.ts';
+import { header, headerValues, withHeaders } from '../core/request.ts';
+import { equalCredentials } from '../core/secret.ts';
+import { decodeExactly } from '../signing/recipe.ts';
+import { notExactlyOnce, type Scheme } from '../signing/scheme.ts';
+import { ASSUMED_TIMEOUT_MS } from './assumptions.ts';
+import type { Provider } from './provider.ts';
+
+const basicAuthentication: Scheme = {
+  signatureHeaders: ['Authorization'],
+  sendsSecret: true,
+  sign: (request, secret) =>
+    withHeaders(request, [['Authorization', `Basic ${Buffer.from(secret.reveal()).toString('base64')}`]]),
+
+  match(request, secrets) {
+    const values = headerValues(request, 'Authorization');
+    const problem = notExactlyOnce(values, 'Authorization');
+    if (problem) return { problem };
+    const encoded = /^Basic +(\S+)$/i.exec(values[0] ?? '')?.[1] ?? '';
+    const credentials = encoded && decodeExactly(encoded, 'base64', Buffer.byteLength(encoded, 'base64'));
+    if (!credentials) return { problem: 'Authorization is not "Basic" and base64' };
+    const secret = secrets.find((candidate) => equalCredentials(candidate.reveal(), credentials));
+    return secret ? { secret } : { problem: 'the user name or password does not match' };
+  },
+
+  secretProblem: (text) => (/^[^:]*:./s.test(text) ? undefined : 'is not user:password'),
+};
+
+const CHALLENGE = withHeaders(textReply(401, 'Credentials are needed.'), [
+  ['WWW-Authenticate', 'Basic realm="webhooks"'],
+]);
+
+export const bandwidth: Provider = {
+  id: 'bandwidth',
+  name: 'Bandwidth',
+  scheme: basicAuthentication,
+  secret: { generate: () => `bandwidth:${randomBytes(24).toString('base64url')}` },
+  recognises: (request) => /^Basic /i.test(header(request, 'Authorization') ?? ''),
+
+  handshake: {
+    unsigned: (request) =>
+      header(request, 'Authorization') === undefined
+        ? { reply: CHALLENGE, reason: 'asked for credentials, as Bandwidth expects' }
+        : undefined,
+  },
+  waitsForChallenge: true,
+  eventType: (_request, json) => textAt(json, ['0', 'type']) ?? textAt(json, ['eventType']),
+  timeoutMs: ASSUMED_TIMEOUT_MS,
+
+  samples: {
+    'message-received': {
+      description: 'An SMS arrives',
+      body: ({ id, nowMs }) => [
+        {
+          type: 'message-received',
+          time: rfc3339(nowMs),
+          to: '+12025550178',
+          message: { id, from: '+12025550143', direction: 'in', text: 'Grüße aus Köln 🍻' },
+        },
+      ],
+    },
+  },
+};

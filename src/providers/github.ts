@@ -1,0 +1,49 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { FORM_TYPE, header } from '../core/request.ts';
+import { hmacScheme } from '../signing/hmac-scheme.ts';
+import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
+import type { Provider } from './provider.ts';
+
+/** Meta signs the same way. */
+export const hubScheme = hmacScheme({
+  recipe: { hash: 'sha256', key: 'text', parts: ['body'], separator: '', encoding: 'hex', prefix: 'sha256=' },
+  signatureHeader: ['X-Hub-Signature-256'],
+});
+
+const repository = { id: 1042, full_name: 'example/shop' };
+
+export const github: Provider = {
+  id: 'github',
+  name: 'GitHub',
+  scheme: hubScheme,
+  secret: { generate: () => randomBytes(32).toString('hex') },
+  recognises: (request) =>
+    (header(request, 'X-GitHub-Event') ?? header(request, 'X-GitHub-Delivery')) !== undefined,
+
+  eventId: {
+    header: ['X-GitHub-Delivery'],
+    required: false,
+    rememberMs: ASSUMED_DEDUPE_MS,
+    generate: randomUUID,
+  },
+  otherContentType: FORM_TYPE,
+  eventType: (request) => header(request, 'X-GitHub-Event'),
+
+  headers: ({ type = 'ping' }) => [['X-GitHub-Event', type]],
+  timeoutMs: ASSUMED_TIMEOUT_MS,
+
+  samples: {
+    push: {
+      description: 'Commits are pushed',
+      body: () => ({
+        ref: 'refs/heads/main',
+        repository,
+        commits: [{ message: 'Translate the café menu ☕' }],
+      }),
+    },
+    ping: {
+      description: 'A webhook is set up',
+      body: () => ({ zen: 'Sign the bytes you send ✓', hook_id: 7, repository }),
+    },
+  },
+};

@@ -1,0 +1,64 @@
+import { randomBytes } from 'node:crypto';
+import { textReply } from '../core/answer.ts';
+import { SECOND, unixSeconds } from '../core/clock.ts';
+import { newId } from '../core/ids.ts';
+import { textAt } from '../core/json.ts';
+import { FORM_TYPE, header } from '../core/request.ts';
+import { hmacScheme } from '../signing/hmac-scheme.ts';
+import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
+import type { Greeting, Provider } from './provider.ts';
+
+function answerVerification(json: unknown): Greeting | undefined {
+  const challenge = textAt(json, ['challenge']);
+  if (textAt(json, ['type']) !== 'url_verification' || challenge === undefined) return undefined;
+  return { reply: textReply(200, challenge), reason: 'answered with the challenge' };
+}
+
+export const slack: Provider = {
+  id: 'slack',
+  name: 'Slack',
+  scheme: hmacScheme({
+    recipe: {
+      hash: 'sha256',
+      key: 'text',
+      parts: [{ text: 'v0' }, 'timestamp', 'body'],
+      separator: ':',
+      encoding: 'hex',
+      prefix: 'v0=',
+    },
+    signatureHeader: ['X-Slack-Signature'],
+    timestampHeader: ['X-Slack-Request-Timestamp'],
+  }),
+  secret: { generate: () => randomBytes(16).toString('hex') },
+  recognises: (request) => header(request, 'X-Slack-Signature') !== undefined,
+
+  toleranceSeconds: 300,
+  eventId: {
+    bodyPath: ['event_id'],
+    required: false,
+    rememberMs: ASSUMED_DEDUPE_MS,
+    generate: () => newId('Ev'),
+  },
+  handshake: { signed: answerVerification },
+  otherContentType: FORM_TYPE,
+  eventType: (_request, json) => textAt(json, ['event', 'type']) ?? textAt(json, ['type']),
+  // Slack shows the answer to a slash command to whoever typed it.
+  acknowledgement: { headers: [], body: Buffer.alloc(0) },
+  timeoutMs: 3 * SECOND,
+
+  samples: {
+    app_mention: {
+      description: 'Someone mentions the app',
+      body: ({ id, nowMs }) => ({
+        type: 'event_callback',
+        event_id: id,
+        event_time: unixSeconds(nowMs),
+        event: { type: 'app_mention', user: 'U1042', channel: 'C1042', text: '<@U7> こんにちは 👋' },
+      }),
+    },
+    url_verification: {
+      description: 'Slack checks a new request URL',
+      body: () => ({ type: 'url_verification', challenge: randomBytes(16).toString('hex') }),
+    },
+  },
+};

@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto';
+import { rfc3339 } from '../core/clock.ts';
+import { newId } from '../core/ids.ts';
+import { textAt } from '../core/json.ts';
+import { header } from '../core/request.ts';
+import { hmacScheme } from '../signing/hmac-scheme.ts';
+import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
+import type { Provider, SampleStamp } from './provider.ts';
+
+const spellings = (field: string): [string, string] => [`webhook-${field}`, `svix-${field}`];
+
+function standardEvent(type: string, { nowMs }: SampleStamp, data: object = {}): object {
+  return { type, timestamp: rfc3339(nowMs), data };
+}
+
+export const standard: Provider = {
+  id: 'standard',
+  name: 'Standard Webhooks',
+  scheme: hmacScheme({
+    recipe: {
+      hash: 'sha256',
+      key: 'base64',
+      parts: ['id', 'timestamp', 'body'],
+      separator: '.',
+      encoding: 'base64',
+      prefix: 'v1,',
+    },
+    signatureHeader: spellings('signature'),
+    timestampHeader: spellings('timestamp'),
+    idHeader: spellings('id'),
+    listSeparator: ' ',
+  }),
+  secret: {
+    generate: () => `whsec_${randomBytes(32).toString('base64')}`,
+    shape: { pattern: /^(whsec_)?[A-Za-z\d+/]+={0,2}$/, description: 'base64, usually after "whsec_"' },
+  },
+  recognises: (request) => spellings('signature').some((name) => header(request, name) !== undefined),
+
+  toleranceSeconds: 300,
+  eventId: {
+    header: spellings('id'),
+    required: true,
+    rememberMs: ASSUMED_DEDUPE_MS,
+    generate: () => newId('msg'),
+  },
+  eventType: (_request, json) => textAt(json, ['type']),
+  timeoutMs: ASSUMED_TIMEOUT_MS,
+
+  samples: {
+    'contact.created': {
+      description: 'A contact is added',
+      body: (stamp) => standardEvent('contact.created', stamp, { id: 'contact_1042', name: 'Åsa Exempel' }),
+    },
+  },
+  emptyEvent: standardEvent,
+};

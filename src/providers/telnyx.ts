@@ -1,0 +1,40 @@
+import { randomUUID } from 'node:crypto';
+import { rfc3339, SECOND } from '../core/clock.ts';
+import { textAt } from '../core/json.ts';
+import { header } from '../core/request.ts';
+import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
+import type { Provider } from './provider.ts';
+import { generateKeyPair, SIGNATURE_HEADER, telnyxScheme } from './telnyx-scheme.ts';
+
+export const telnyx: Provider = {
+  id: 'telnyx',
+  name: 'Telnyx',
+  scheme: telnyxScheme,
+  secret: { generate: generateKeyPair },
+  recognises: (request) => header(request, SIGNATURE_HEADER) !== undefined,
+
+  toleranceSeconds: 300,
+  eventId: { bodyPath: ['data', 'id'], required: false, rememberMs: ASSUMED_DEDUPE_MS, generate: randomUUID },
+  alwaysJson: true,
+  eventType: (_request, json) => textAt(json, ['data', 'event_type']),
+  timeoutMs: 2 * SECOND,
+
+  samples: {
+    'message.received': {
+      description: 'An SMS arrives',
+      body: ({ id, nowMs }) => ({
+        data: {
+          record_type: 'event',
+          event_type: 'message.received',
+          id,
+          occurred_at: rfc3339(nowMs),
+          payload: {
+            from: { phone_number: '+12025550143' },
+            to: [{ phone_number: '+12025550178' }],
+            text: '¿Sigue en pie lo de mañana? 👋',
+          },
+        },
+      }),
+    },
+  },
+};

@@ -1,0 +1,134 @@
+import {
+  appendQuery,
+  header,
+  headerValues,
+  mediaType,
+  queryOf,
+  type WireRequest,
+  withHeaders,
+} from '../core/request.ts';
+import { equalDigests, type Secret } from '../core/secret.ts';
+import { describeDigest } from '../signing/hmac-scheme.ts';
+import {
+  cook,
+  DIGEST_BYTES,
+  decodeExactly,
+  type Fields,
+  messagePieces,
+  type Recipe,
+} from '../signing/recipe.ts';
+import { type Match, MISMATCH, notExactlyOnce, type Scheme } from '../signing/scheme.ts';
+
+export const SIGNATURE_HEADER = 'X-Twilio-Signature';
+
+const BODY_HASH: Recipe = {
+  hash: 'sha256',
+  key: 'none',
+  parts: ['body'],
+  separator: '',
+  encoding: 'hex',
+  prefix: '',
+};
+
+function claimedBodyHash({ url }: WireRequest): string | undefined {
+  return new URLSearchParams(queryOf(url)).get('bodySHA256') ?? undefined;
+}
+
+/** A form is signed field by field. Any other body is covered by its hash in the signed URL. */
+function recipeFor(request: WireRequest): Recipe {
+  const settings = header(request, 'X-Twilio-Webhooks-Signature-Settings') ?? '';
+  return {
+    hash: /(^|,)\s*algorithm=HMAC_SHA256\b/i.test(settings) ? 'sha256' : 'sha1',
+    key: 'text',
+    parts: claimedBodyHash(request) === undefined ? ['url', 'form'] : ['url'],
+    separator: '',
+    encoding: 'base64',
+    prefix: '',
+  };
+}
+
+const withoutCredentials = (url: string): string => url.replace(/^(\w+:\/\/)[^/?#]*@/, '$1');
+
+function fieldsOf({ url, body }: WireRequest): Fields {
+  return { url: withoutCredentials(url), body, timestamp: '', id: '' };
+}
+
+/** Twilio may sign the URL with or without its port; its SDKs keep `user:pass@`, which the service drops. */
+function urlSpellings(url: string): Set<string> {
+  const spellings = [url, new URL(url).href]
+    .flatMap((whole) => [whole, withoutCredentials(whole)])
+    .flatMap((whole) => {
+      const [, start = '', port, rest = ''] = /^(\w+:\/\/[^/?#]*?)(:\d+)?([/?#].*)?$/s.exec(whole) ?? [];
+      return [start + rest, start + (port ?? (/^https/i.test(whole) ? ':443' : ':80')) + rest];
+    });
+  return new Set(spellings);
+}
+
+function matchUrl(request: WireRequest, secrets: readonly Secret[]): Match {
+  const values = headerValues(request, SIGNATURE_HEADER);
+  const problem = notExactlyOnce(values, SIGNATURE_HEADER);
+  if (problem) return { problem };
+  if (!URL.canParse(request.url))
+    return { problem: 'Twilio signs the full URL, which is not known; give it with --url' };
+  const recipe = recipeFor(request);
+  const digest = decodeExactly(values[0] ?? '', 'base64', DIGEST_BYTES[recipe.hash]);
+  if (!digest) return { problem: `${SIGNATURE_HEADER} is not ${describeDigest(recipe)}` };
+
+  // Sorting the fields is the costly part, and the same for every spelling of the URL.
+  const body = Buffer.concat(messagePieces(recipe, { ...fieldsOf(request), url: '' }));
+  const flat: Recipe = { ...recipe, parts: ['url', 'body'] };
+  const candidates = [...urlSpellings(request.url)].map((url) => ({ ...fieldsOf(request), url, body }));
+  const secret = secrets.find((candidate) =>
+    candidates.some((fields) => equalDigests(digest, cook(flat, candidate.reveal(), fields))),
+  );
+  return secret ? { secret } : MISMATCH;
+}
+
+function bodyHashOf(request: WireRequest): string {
+  return cook(BODY_HASH, '', fieldsOf(request)).toString('hex');
+}
+
+function hasWrongBodyHash(request: WireRequest): boolean {
+  const claimed = claimedBodyHash(request);
+  return claimed !== undefined && claimed.toLowerCase() !== bodyHashOf(request);
+}
+
+function isForm(request: WireRequest): boolean {
+  return request.body.length === 0 || ['', 'application/x-www-form-urlencoded'].includes(mediaType(request));
+}
+
+export const twilioScheme: Scheme = {
+  signatureHeaders: [SIGNATURE_HEADER],
+  signsUrl: true,
+
+  sign(request, secret) {
+    const plainUrl = request.url.replace(/([?&])bodySHA256=[^&]*&?/, '$1').replace(/[?&]$/, '');
+    const hashed = {
+      ...request,
+      url: isForm(request) ? plainUrl : appendQuery(plainUrl, `bodySHA256=${bodyHashOf(request)}`),
+    };
+    return withHeaders(hashed, [
+      [SIGNATURE_HEADER, cook(recipeFor(hashed), secret.reveal(), fieldsOf(hashed)).toString('base64')],
+    ]);
+  },
+
+  match(request, secrets) {
+    const match = matchUrl(request, secrets);
+    if ('problem' in match) return match;
+    if (claimedBodyHash(request) === undefined && !isForm(request))
+      return { problem: 'the body is not a form, and the URL has no bodySHA256' };
+    return hasWrongBodyHash(request)
+      ? { problem: 'holds for the URL, but its bodySHA256 is not the hash of this body' }
+      : match;
+  },
+
+  signedBytes: (request) => Buffer.concat(messagePieces(recipeFor(request), fieldsOf(request))),
+
+  evidence(request, secrets) {
+    const fields = fieldsOf(request);
+    if (hasWrongBodyHash(request) && 'secret' in matchUrl(request, secrets)) {
+      return { recipe: BODY_HASH, fields, signatures: [claimedBodyHash(request) ?? ''] };
+    }
+    return { recipe: recipeFor(request), fields, signatures: headerValues(request, SIGNATURE_HEADER) };
+  },
+};
