@@ -1,6 +1,7 @@
 import { Command as Commander, CommanderError, Option } from 'commander';
 import { description, version } from '../../package.json';
 import { type Failure, usageFailure } from '../core/errors.ts';
+import { didYouMean } from '../core/suggest.ts';
 import type { Command, CommandGroup } from './command.ts';
 import { loadCommands } from './command-tree.ts';
 import { type Flag, type Flags, longName } from './flags/flag.ts';
@@ -36,7 +37,11 @@ function misuse(error: CommanderError, command: Commander): Failure {
     .replace(/^error: /, '')
     .replace(/('--[\w-]+)=.*'/s, "$1'")
     .split('\n');
-  const hint = `${suggestion ? `${suggestion.slice(1, -1)} ` : ''}See: ${fullName(command)} --help`;
+  const mistyped = /^unknown option '(.*)'/.exec(problem)?.[1];
+  const advice = suggestion
+    ? `${suggestion.slice(1, -1)} `
+    : didYouMean(mistyped ?? '', mistyped ? command.options.flatMap(({ long }) => long ?? []) : []);
+  const hint = `${advice}See: ${fullName(command)} --help`;
   return usageFailure(
     'usage',
     `${problem.charAt(0).toUpperCase()}${problem.slice(1).replace(/\.?$/, '.')}`,

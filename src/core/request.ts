@@ -97,3 +97,30 @@ export function publicUrlOf(publicUrl: string, localUrl: string): string {
   const path = base.endsWith('/') ? base.slice(0, -1) + pathOf(localUrl) : base;
   return appendQuery(path, queryOf(localUrl) || queryOf(publicUrl));
 }
+
+/** These describe one connection, so whoever sends a request on sets them anew. */
+export const HOP_HEADERS = [
+  'Content-Length',
+  'Transfer-Encoding',
+  'Connection',
+  'Keep-Alive',
+  'Expect',
+  'Upgrade',
+  'TE',
+  'Trailer',
+  'Proxy-Connection',
+];
+
+/** What is left to send on: no Host, no proxy's credentials, and nothing that Connection names. */
+export function withoutHopHeaders<Message extends HasHeaders>(message: Message): Message {
+  const named = headerValues(message, 'Connection').flatMap((value) =>
+    value.split(',').map((name) => name.trim()),
+  );
+  return withoutHeaders(message, [
+    ...HOP_HEADERS,
+    'Host',
+    'Proxy-Authorization',
+    'Proxy-Authenticate',
+    ...named,
+  ]);
+}

@@ -60,3 +60,11 @@ export function listed(items: readonly string[], conjunction: 'and' | 'or'): str
     ? items.join('')
     : `${items.slice(0, -1).join(', ')} ${conjunction} ${items.at(-1)}`;
 }
+
+/** For reading a signed string: backslashes are doubled, so that an escape in the text differs from ours. */
+export function unambiguousBytes(bytes: Buffer): string {
+  const doubled = Buffer.from(bytes.toString('latin1').replaceAll('\\', '\\\\'), 'latin1');
+  return visibleBytes(doubled).replace(/(?! )[\p{Zs}\p{Cf}]/gu, (character) =>
+    character.replace(/./gs, unicodeEscape),
+  );
+}

@@ -12,8 +12,7 @@ const TIME_UNITS = [
 
 /** The two largest units, as in "2 h 8 min". */
 export function formatDuration(durationMs: number): string {
-  if (durationMs > 0 && durationMs < SECOND)
-    return `${Number(durationMs.toFixed(durationMs < 10 ? 1 : 0))} ms`;
+  if (durationMs < SECOND) return `${Number(durationMs.toFixed(durationMs < 10 ? 1 : 0))} ms`;
   if (durationMs < 10 * SECOND) return `${Number((durationMs / SECOND).toFixed(1))} s`;
   const rounded = Math.round(durationMs / SECOND) * SECOND;
   // "24 h" and "34 h 36 min" are how retry schedules are spoken of.

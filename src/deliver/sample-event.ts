@@ -56,9 +56,11 @@ export function sampleEvent(
   const { sample, note } = findSample(provider, type);
   const id = changes.id ?? provider.eventId?.generate() ?? newId('evt');
   const tree = readValue(JSON.stringify(sample.body({ id, nowMs })));
-  const added = (changes.set ?? []).flatMap(
-    ({ path, value }) => setField(tree, path, readValue(value)) ?? [],
-  );
+  const added = (changes.set ?? []).flatMap(({ path, value }) => {
+    const addition = setField(tree, path, readValue(value));
+    // Without a sample, every field of `data` is new.
+    return addition && !(note && path.startsWith('data')) ? addition : [];
+  });
   for (const path of changes.remove ?? []) removeField(tree, path);
 
   const body = Buffer.from(sample.form ? formEncode(tree) : writeJsonTree(tree));
@@ -68,6 +70,6 @@ export function sampleEvent(
     type,
     body,
     headers: withHeaders({ headers }, changes.headers ?? []).headers,
-    notes: note ? [note] : added,
+    notes: [...(note ? [note] : []), ...added],
   };
 }

@@ -40,7 +40,7 @@ function codePageChanges(name: string, label: string): BodyChange[] {
     beyondAscii('charset', `this body after reading it as ${name}`, misread, traits),
     beyondAscii(
       'charset',
-      `this body's text encoded as ${name}, which is also how it was before something misread it as ${name}`,
+      `the ${name} bytes of this body's text: one side has mixed up ${name} and UTF-8`,
       encode,
       isUsual ? { uncovers: true } : {},
     ),

@@ -3,7 +3,7 @@ import { byteEscape, unicodeEscape } from '../core/text.ts';
 
 /** How one language's library spells the values that it has parsed. */
 export interface Dialect {
-  /** Finishes "as … writes it". */
+  /** Finishes "spelt the way of …". */
   readonly name: string;
   text(value: string): string;
   number(source: string): string;
@@ -148,7 +148,7 @@ const asWritten = (source: string): string => source;
 /** Each library; then each with numbers left alone, as a typed model or the sender's own writer leaves them. */
 export const DIALECTS: readonly Dialect[] = [
   ...libraries,
-  ...libraries.map(({ name, text }) => ({ name: `${name}, numbers aside,`, text, number: asWritten })),
+  ...libraries.map(({ name, text }) => ({ name: `${name}, numbers aside`, text, number: asWritten })),
   {
     name: 'a writer that escapes HTML and all beyond ASCII',
     text: escaping(/[<>&\x80-\uffff]/g),

@@ -116,7 +116,7 @@ function rewrite(
 function* rewritesOf(text: string, root: JsonNode, scalars: readonly JsonScalar[]): Iterable<BodyChange> {
   const seen = new Set<string>();
   for (const dialect of [undefined, ...DIALECTS]) {
-    const spelling = dialect && `with its values spelt as ${dialect.name} spells them`;
+    const spelling = dialect && `spelt the way of ${dialect.name}`;
     const ownLayouts = dialect?.layouts?.map((layout): [string, JsonLayout] => ['', layout]);
     for (const sortLevels of ownLayouts ? [0] : dialect ? [0, MAX_DEPTH] : [0, MAX_DEPTH, 1]) {
       const tree = translate(root, dialect, sortLevels);

@@ -6,7 +6,7 @@ import {
   headerValues,
   pathAndQuery,
   type WireRequest,
-  withoutHeaders,
+  withoutHopHeaders,
 } from '../core/request.ts';
 import { quoted } from '../core/text.ts';
 import { count, formatBytes, KB } from '../core/units.ts';
@@ -86,7 +86,9 @@ export function parseCapture(bytes: Buffer): Capture {
     const parsed = line.includes('\r') ? undefined : parseHeaderLine(line);
     if (parsed) return parsed;
     throw invalidCapture(
-      line.includes('\r') ? 'its lines end with CR alone' : `${quoted(line)} is not a "Name: value" line`,
+      line.includes('\r')
+        ? 'its lines end with CR alone'
+        : `${quoted(Buffer.from(line, 'latin1').toString())} is not a "Name: value" line`,
     );
   });
 
@@ -102,16 +104,6 @@ export function parseCapture(bytes: Buffer): Capture {
   return withBody(head, gap ? bytes.subarray(start + gap.index + gap[0].length) : Buffer.alloc(0));
 }
 
-/** Headers that describe one connection, and that whoever sends the request again sets anew. */
-export const FRAMING_HEADERS = [
-  'Host',
-  'Content-Length',
-  'Transfer-Encoding',
-  'Connection',
-  'Keep-Alive',
-  'Expect',
-];
-
 export function formatCapture(request: WireRequest): Buffer {
   const path = pathAndQuery(request.url);
   const host = /^https?:\/\/(?:[^/?#]*@)?([^/?#]+)/i.exec(request.url)?.[1];
@@ -120,7 +112,7 @@ export function formatCapture(request: WireRequest): Buffer {
   const lines = [
     `${request.method} ${target} HTTP/1.1`,
     ...(host ? [`Host: ${host}`] : []),
-    ...withoutHeaders(request, FRAMING_HEADERS).headers.map(([name, value]) => `${name}: ${value}`),
+    ...withoutHopHeaders(request).headers.map(([name, value]) => `${name}: ${value}`),
     `Content-Length: ${request.body.length}`,
   ];
   return Buffer.concat([Buffer.from(`${lines.join('\r\n')}\r\n\r\n`, 'latin1'), request.body]);

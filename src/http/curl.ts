@@ -1,7 +1,6 @@
-import { header, type WireRequest, withoutHeaders } from '../core/request.ts';
+import { header, type WireRequest, withoutHopHeaders } from '../core/request.ts';
 import { printable, utf8OrUndefined } from '../core/text.ts';
 import { KB } from '../core/units.ts';
-import { FRAMING_HEADERS } from './capture.ts';
 
 // Linux refuses a single argument of 128 KB.
 const MAX_ARGUMENT_BYTES = 64 * KB;
@@ -29,7 +28,7 @@ function argument(latin1: string): string {
 /** A POSIX shell command that sends exactly these bytes, and holds no control characters itself. */
 export function formatCurl(request: WireRequest): string {
   const { method, url, body } = request;
-  const headers = withoutHeaders(request, FRAMING_HEADERS).headers.map(([name, value]) =>
+  const headers = withoutHopHeaders(request).headers.map(([name, value]) =>
     value === '' ? `${name};` : `${name}: ${value}`,
   );
   // Left alone, curl would call the body a form.

@@ -5,6 +5,7 @@ import {
   type Server,
   type ServerOptions,
   type ServerResponse,
+  STATUS_CODES,
 } from 'node:http';
 import { type AddressInfo, isIPv6, type Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
@@ -20,6 +21,10 @@ const LIMITS: ServerOptions = {
   requestTimeout: 15 * SECOND,
   keepAliveTimeout: 5 * SECOND,
   connectionsCheckingInterval: SECOND / 2,
+};
+const UNREADABLE: Record<string, [status: number, problem: string]> = {
+  HPE_HEADER_OVERFLOW: [431, 'has over 16 KB of headers'],
+  ERR_HTTP_REQUEST_TIMEOUT: [408, 'stalled'],
 };
 const MAX_CONNECTIONS = 2048;
 const UPLOAD_GRACE_MS = SECOND;
@@ -75,7 +80,11 @@ function originOf(server: Server, { host, tls }: Binding): string {
   return `${tls ? 'https' : 'http'}://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
 }
 
-export async function startServer(binding: Binding, handle: RequestHandler): Promise<RunningServer> {
+export async function startServer(
+  binding: Binding,
+  handle: RequestHandler,
+  onUnreadable?: (problem: string) => void,
+): Promise<RunningServer> {
   const server = await create(binding);
   const sockets = new Set<Socket>();
   const latestResponse = new Map<Socket, ServerResponse>();
@@ -92,6 +101,18 @@ export async function startServer(binding: Binding, handle: RequestHandler): Pro
     latestResponse.set(socket, response);
     if (isClosing) response.shouldKeepAlive = false;
     handle(request, response);
+  });
+
+  server.on('clientError', (error, socket) => {
+    const [status, problem] = UNREADABLE[codeOf(error) ?? ''] ?? [400, 'is not valid HTTP'];
+    const latest = latestResponse.get(socket as Socket);
+    const isGone = !socket.writable || ['ECONNRESET', 'HPE_INVALID_EOF_STATE'].includes(codeOf(error) ?? '');
+    if (!isGone && (!latest?.headersSent || latest.writableFinished)) {
+      socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+      if ((socket as Socket).bytesRead > 0)
+        onUnreadable?.(`Answered ${status} to a request that ${problem}.`);
+    }
+    socket.destroy();
   });
 
   try {

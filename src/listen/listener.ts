@@ -16,6 +16,8 @@ export interface ListenerOptions extends IntakeOptions {
   readonly publicUrl?: string;
   /** Called once the answer has gone out. */
   onDelivery(delivery: RecordedDelivery): void;
+  /** Called for what never became a request. */
+  onUnreadable?(problem: string): void;
 }
 
 export interface Listener {
@@ -58,10 +60,14 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
     options.onDelivery(delivery);
   }
 
-  const server = await startServer(binding, (incoming, response) => {
-    const serving = serve(incoming, response).finally(() => inHand.delete(serving));
-    inHand.add(serving);
-  });
+  const server = await startServer(
+    binding,
+    (incoming, response) => {
+      const serving = serve(incoming, response).finally(() => inHand.delete(serving));
+      inHand.add(serving);
+    },
+    options.onUnreadable,
+  );
 
   return {
     url: server.origin + (gate.path ?? '/'),

@@ -5,7 +5,7 @@ import { checkFreshness } from './freshness.ts';
 import { identifyEvent } from './identify.ts';
 import { checkParse } from './parse.ts';
 import { checkSignature } from './signature.ts';
-import { type Findings, NOT_REACHED, skipped } from './verdict.ts';
+import { type Findings, skipped } from './verdict.ts';
 
 const NEEDS_STATE = 'needs a running receiver';
 
@@ -32,7 +32,7 @@ export function judgeCapture(
       freshness,
       signature,
       skipped('nonce', provider.nonce ? NEEDS_STATE : `${provider.name} sends no nonce`),
-      parsed?.check ?? skipped('parse', NOT_REACHED),
+      parsed?.check ?? skipped('parse', 'a body is parsed only once its signature holds'),
       skipped('dedupe', provider.eventId ? NEEDS_STATE : `${provider.name} sends no event id`),
     ],
     notes: event?.note ? [event.note] : [],

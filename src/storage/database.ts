@@ -114,6 +114,17 @@ export class Database {
   }
 
   close(): void {
+    try {
+      // libsql keeps the connection open for its statements, so closing alone would leave all in the WAL file.
+      this.exec('PRAGMA wal_checkpoint(PASSIVE)');
+    } catch {
+      // The WAL file still holds it.
+    }
+    this.abandon();
+  }
+
+  /** Closes without writing anything. */
+  abandon(): void {
     this.connection.close();
   }
 }
@@ -175,7 +186,7 @@ export async function openDatabase(path: string, schema: Schema): Promise<Databa
       prepareFile(database, schema);
       return database;
     } catch (error) {
-      database?.close();
+      database?.abandon();
       // Changing the journal mode ignores the busy timeout.
       if (!isBusy(error) || performance.now() > giveUpAt) throw databaseFailure(path, error);
       await setTimeout(20);

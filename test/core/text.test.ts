@@ -2,11 +2,12 @@ import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Secret } from '../../src/core/secret.ts';
-import { printable, printableJson, visibleBytes } from '../../src/core/text.ts';
+import { printable, printableJson, unambiguousBytes, visibleBytes } from '../../src/core/text.ts';
 import { formatDuration } from '../../src/core/units.ts';
 
 test('the invisible is made visible, and the rest left alone', () => {
   expect(printable('a\r\n\t\x1b[2J\x9b\u202e\ufeffż📦')).toBe('a\\r\\n\\t\\x1b[2J\\u009b\\u202e\\ufeffż📦');
+  expect(unambiguousBytes(Buffer.from('\n\\n\xa0\xad'))).toBe('\\n\\\\n\\u00a0\\u00ad');
   expect(visibleBytes(Buffer.from([0x61, 0xff, 0]))).toBe('a\\xff\\x00');
 });
 
@@ -28,7 +29,7 @@ test('a secret does not show when logged or serialised', () => {
 });
 
 test.each([
-  [0, '0 s'],
+  [0, '0 ms'],
   [1.23, '1.2 ms'],
   [15_000, '15 s'],
   [7_680_000, '2 h 8 min'],

@@ -16,6 +16,9 @@ describe('errors', () => {
     ['sign -d x --secret=', 'empty'],
     ['listen --port 70000', '0 to 65535'],
     ['send -d x --speed 2', '--retry'],
+    ['send -d x --fault future --timestamp -10m', '--timestamp'],
+    ['send -d x -H Content-Length:3', 'Content-Length'],
+    ['trigger a.b -d hello', 'JSON'],
   ])('"%s" exits 2 and says "%s"', async (command, advice) => {
     const { run } = project();
     const { code, stdout, stderr } = await run(command);
@@ -63,11 +66,12 @@ describe('secrets', () => {
   test.each([
     ['--secret-file', '"abc"\n', 'quotes'],
     ['--secret-file', 'abc \n', 'white space'],
+    ['--secret-file', 'abc\u200b\n', 'invisible'],
     ['--secret-file', 'export MY_SECRET=abc', '--dotenv'],
     ['--secret-file', Buffer.from('\ufeffabc', 'utf16le'), 'UTF-8'],
     ['--dotenv', 'OTHER=abc', 'is not set in'],
   ])('%s refuses %j, naming the cause', async (flag, content, cause) => {
-    const { run, write } = project({});
+    const { run, write } = project();
     const { code, stdout } = await run(`${SIGN} ${flag} ${write('file', content)}`);
     expect([code, stdout]).toEqual([2, expect.stringContaining(cause)]);
   });

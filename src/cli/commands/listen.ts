@@ -75,6 +75,7 @@ export const listen = defineCommand({
           : undefined,
       clock,
       onDelivery: (delivery) => explainer.take(delivery),
+      onUnreadable: options.quiet ? undefined : (problem) => terminal.note(problem),
     });
     cli.defer(listener.close);
     printBanner(cli, provider, listener.url, options);

@@ -1,6 +1,6 @@
 import { usageFailure } from '../../core/errors.ts';
 import { header, type WireRequest } from '../../core/request.ts';
-import { printable, visibleBytes } from '../../core/text.ts';
+import { printable, unambiguousBytes } from '../../core/text.ts';
 import { count, KB } from '../../core/units.ts';
 import { eventFor, signedRequest, timestampAt } from '../../deliver/outgoing.ts';
 import { formatCapture } from '../../http/capture.ts';
@@ -29,8 +29,8 @@ function signatureOf({ scheme }: Provider, request: WireRequest): string {
 
 /** Both ends of a long string, since the end is where a stray newline hides. */
 function canonicalText(signed: Buffer): string {
-  if (signed.length <= SHOWN_BYTES) return visibleBytes(signed);
-  const text = visibleBytes(signed);
+  const text = unambiguousBytes(signed);
+  if (text.length <= SHOWN_BYTES) return text;
   return `${text.slice(0, SHOWN_BYTES / 2).toWellFormed()} … ${text.slice(-200).toWellFormed()}`;
 }
 

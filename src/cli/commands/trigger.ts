@@ -1,4 +1,5 @@
 import { usageFailure } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import { sampleEvent } from '../../deliver/sample-event.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { allProviders } from '../../providers/registry.ts';
@@ -18,6 +19,11 @@ const assignment: Parser<{ path: string; value: string }> = {
     const [, path, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
     return path === undefined ? undefined : { path, value };
   },
+};
+
+const jsonText: Parser<string> = {
+  takes: 'JSON',
+  parse: (text) => (parseJson(text) === undefined ? undefined : text),
 };
 
 export const sampleFlags = {
@@ -60,7 +66,7 @@ export const trigger = defineCommand({
   flags: {
     list: toggle('--list', 'list the sample events'),
     ...sampleFlags,
-    data: optional('-d, --data <json>', "use this as the event's data", someText),
+    data: optional('-d, --data <json>', "use this as the event's data", jsonText),
     ...sendingFlags,
   },
   examples: [

@@ -59,7 +59,7 @@ export function findConfigFile(cwd: string, path: string | undefined): Cosmiconf
     throw usageFailure(
       'invalid_config',
       `Cannot read the config ${path ?? 'file'}: ${problem}`,
-      'A config is a JSON or YAML file.',
+      'Its name must end in .json, .yaml or .yml, or have no extension.',
       error,
     );
   }

@@ -26,7 +26,7 @@ export const listenFlags = {
   path: optional(
     '--path <path>',
     'take only this path',
-    matching(/^\/(?!.*[?#])[!-~]*$/, 'a path that starts with /, without a query'),
+    matching(/^\/(?!.*[?#])[!-~]*$/, 'a path that starts with /, percent-encoded and without a query'),
     { configKey: 'path' },
   ),
   provider: providerFlag,
@@ -63,7 +63,7 @@ export const listenFlags = {
   delay: optional('--delay <duration>', 'wait this long before answering a new event', waitingTime),
   exitAfter: optional(
     '--exit-after <n>',
-    'exit once this many deliveries have passed verification',
+    'exit once this many requests have passed verification, whatever their answer',
     wholeNumber(1),
   ),
   timeout: optional(

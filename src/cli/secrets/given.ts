@@ -97,8 +97,9 @@ export async function givenSecrets(cli: Cli, options: SecretOptions): Promise<Fo
         : [SECRET_VARIABLE, secretEnv ?? SECRET_VARIABLE];
     const variable = names.find((name) => source.values[name] !== undefined);
     if (variable) return fromVariables(cli, source, variable, options.previousUntil);
+    if (source.origin === 'flag') break;
   }
-  if (secretFile) return labelled([await readSecretFile(context, secretFile)], secretFile);
+  if (secretFile && !options.dotenv) return labelled([await readSecretFile(context, secretFile)], secretFile);
 
   // Having been told where to look, we must not quietly use some other secret.
   const place = options.dotenv ?? dotenv ?? (secretEnv && 'the environment');

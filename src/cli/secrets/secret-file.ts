@@ -10,6 +10,7 @@ const SLIPS: readonly [pattern: RegExp, problem: string, fix: string][] = [
     'has white space before or after the secret',
     'Remove it. If it belongs to the secret, use --secret.',
   ],
+  [/[\p{Cc}\p{Cf}]/u, 'has an invisible character in it', 'Copy the secret again.'],
   [
     /^["'“‘].*["'”’]$/,
     'has quotes around the secret',

@@ -1,5 +1,6 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { usageFailure } from '../../core/errors.ts';
+import { type Header, HOP_HEADERS, header } from '../../core/request.ts';
 import { FAULTS, whyUndetectable } from '../../deliver/faults.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
@@ -43,7 +44,7 @@ export type SendingOptions = OptionsOf<typeof sendingFlags>;
 
 export function checkCombination(
   provider: Provider,
-  { retry, speed, fault, nonce }: Partial<SendingOptions>,
+  { retry, speed, fault, nonce, timestamp }: Partial<SendingOptions>,
 ): void {
   const refuse = (message: string, hint: string): never => {
     throw usageFailure('conflicting_flags', message, hint);
@@ -55,6 +56,8 @@ export function checkCombination(
     refuse(`rolchat knows no retry schedule for ${provider.name}.`, 'Leave out --retry.');
   if (nonce !== undefined && !provider.nonce)
     refuse(`${provider.name} sends no nonce.`, 'Leave out --nonce.');
+  if (timestamp !== undefined && (fault === 'stale' || fault === 'future'))
+    refuse(`--fault ${fault} sets the timestamp itself.`, 'Leave out --timestamp.');
   const reason = fault && whyUndetectable(provider, fault);
   if (reason)
     refuse(
@@ -69,4 +72,15 @@ export function meetsExpectation(answer: Answer, expected: readonly string[]): b
     'status' in answer &&
     expected.some((pattern) => String(answer.status).startsWith(pattern.replace('xx', '')))
   );
+}
+
+/** Host may be set, to reach a virtual host. The rest describe the connection, which is the client's business. */
+export function refuseFramingHeaders(headers: readonly Header[]): void {
+  const name = HOP_HEADERS.find((hop) => header({ headers }, hop) !== undefined);
+  if (name)
+    throw usageFailure(
+      'invalid_value',
+      `-H cannot set ${name}: it is set when the request is sent.`,
+      'Leave it out.',
+    );
 }

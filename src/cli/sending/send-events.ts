@@ -1,7 +1,6 @@
 import type { Answer } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
 import { maskUrl } from '../../core/mask.ts';
-import { printable } from '../../core/text.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
 import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../deliver/deliver.ts';
 import { faultyRequests } from '../../deliver/faults.ts';
@@ -17,7 +16,7 @@ import { failureJson } from '../render/failure.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { withSpinner } from '../spinner.ts';
 import { printDryRun } from './dry-run.ts';
-import { checkCombination, meetsExpectation, type SendingOptions } from './flags.ts';
+import { checkCombination, meetsExpectation, refuseFramingHeaders, type SendingOptions } from './flags.ts';
 
 function clockWithSpinner(cli: Cli): Clock {
   const { clock } = cli.context;
@@ -45,7 +44,7 @@ async function sendOne(
   const { out } = cli.terminal;
   const { provider } = sender;
   const print = (...lines: string[]): void => (cli.json ? undefined : out.print(...lines));
-  print(printable([`POST ${maskUrl(sender.url)}`, event.type, event.id].filter(Boolean).join('  ')));
+  print(...out.hanging('POST ', 5, [maskUrl(sender.url), event.type, event.id].filter(Boolean).join('  ')));
   const attempts: Attempt[] = [];
   for await (const attempt of deliver(sender, event, plan)) {
     attempts.push(attempt);
@@ -98,6 +97,7 @@ export async function sendEvents(
   const { signal, clock } = cli.context;
   const { fault, nonce, publicUrl, to: url } = options;
   checkCombination(provider, options);
+  refuseFramingHeaders(options.header);
   const first = nextEvent();
   const [secret] = (await signingSecrets(cli, provider, options)).secrets;
   const timestamp = options.timestamp === undefined ? undefined : timestampAt(options.timestamp);
