@@ -18,6 +18,8 @@ export interface SendOptions {
   readonly timeoutMs: number;
   /** Aborting rejects; it is not an answer. */
   readonly signal?: AbortSignal;
+  /** The rest of a longer response is not read. */
+  readonly maxReplyBytes?: number;
   /** Sends the body as these pieces, a moment apart. */
   readonly chunks?: readonly Buffer[];
 }

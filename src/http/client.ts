@@ -11,9 +11,6 @@ import { type Header, header, pathAndQuery, type WireRequest, withHeaders } from
 import { formatDuration, MB } from '../core/units.ts';
 import { isLocalhostName, isLoopback } from './address.ts';
 
-/** The rest of a longer response is not read. */
-export const MAX_REPLY_BYTES = MB;
-
 const CHUNK_GAP_MS = 15;
 
 export interface ClientOptions {
@@ -76,13 +73,13 @@ function withUrlCredentials(request: WireRequest, { username, password }: URL): 
   return withHeaders(request, [['Authorization', `Basic ${credentials}`]]);
 }
 
-async function readReply(response: Dispatcher.ResponseData): Promise<Reply> {
+async function readReply(response: Dispatcher.ResponseData, maxBytes: number): Promise<Reply> {
   const pieces: Buffer[] = [];
   let size = 0;
   for await (const piece of response.body) {
     pieces.push(piece);
     size += piece.length;
-    if (size >= MAX_REPLY_BYTES) break;
+    if (size >= maxBytes) break;
   }
   const headers = Object.entries(response.headers).flatMap(([name, values]) =>
     [values ?? []].flat().map((value): Header => [name, value]),
@@ -90,7 +87,7 @@ async function readReply(response: Dispatcher.ResponseData): Promise<Reply> {
   return {
     status: response.statusCode,
     headers,
-    body: Buffer.concat(pieces, Math.min(size, MAX_REPLY_BYTES)),
+    body: Buffer.concat(pieces, Math.min(size, maxBytes)),
   };
 }
 
@@ -118,7 +115,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
     dispatcher: Dispatcher,
     request: WireRequest,
     signal: AbortSignal,
-    { chunks }: SendOptions,
+    { chunks, maxReplyBytes = MB }: SendOptions,
   ): Promise<Reply> {
     const url = new URL(request.url);
     const response = await dispatcher.request({
@@ -128,8 +125,9 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
       headers: withUrlCredentials(request, url).headers.flat(),
       body: chunks ? Readable.from(spaced(chunks)) : request.body,
       signal,
+      headersTimeout: 0,
     });
-    return readReply(response);
+    return readReply(response, maxReplyBytes);
   }
 
   const send: Transport = async (request, sendOptions) => {

@@ -18,6 +18,9 @@ export const ROLCHAT_RECIPE: HmacSpec['recipe'] = {
 };
 
 export const ROLCHAT_DEDUPE_MS = 7 * DAY;
+export const ROTATION_OVERLAP_MS = 7 * DAY;
+export const ROTATION_REMINDER_MS = 90 * DAY;
+export const DEAD_LETTER_LIFE_MS = 30 * DAY;
 
 export function rolchatEvent(type: string, { id, nowMs }: SampleStamp, data: object = {}): object {
   return { id, type, occurred_at: rfc3339(nowMs), data };

@@ -21,7 +21,11 @@ function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenO
     const { origin, words } = cli.setting(flag);
     return origin === 'flag' ? words.flatMap((word) => [longName(flag), shellWord(word)]) : [];
   });
-  const secret = options.secret.length > 0 ? ['--secret <the same secret>'] : [];
+  const secret = options.sandbox
+    ? ['--sandbox']
+    : options.secret.length > 0
+      ? ['--secret <the same secret>']
+      : [];
   return [
     'rolchat trigger',
     Object.keys(provider.samples)[0],

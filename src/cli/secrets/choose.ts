@@ -31,7 +31,7 @@ export async function signingSecrets(
   provider: Provider,
   options: SecretOptions,
 ): Promise<FoundSecrets> {
-  const given = await givenSecrets(cli, options);
+  const given = await givenSecrets(cli, provider, options);
   if (given) return usable(provider, given);
   const development = findDevelopmentSecret(cli.stateDir, provider);
   if (!development)
@@ -55,7 +55,7 @@ async function givenKeys(
       'Pass --secret, or name the --provider.',
     );
   }
-  return givenSecrets(cli, options);
+  return givenSecrets(cli, provider, options);
 }
 
 export async function listeningSecrets(

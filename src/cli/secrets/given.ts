@@ -1,7 +1,8 @@
 import { usageFailure } from '../../core/errors.ts';
 import { Secret, type Secrets } from '../../core/secret.ts';
+import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { list, type OptionsOf, optional, repeated } from '../flags/flag.ts';
+import { list, type OptionsOf, optional, repeated, toggle } from '../flags/flag.ts';
 import { anyText, filePath, someText, time } from '../flags/parsers.ts';
 import { readSecretFile } from './secret-file.ts';
 import { companionsOf, SECRET_VARIABLE, type VariableSource, variableSources } from './variables.ts';
@@ -16,6 +17,7 @@ export const secretFlags = {
   ),
   secretFile: repeated('--secret-file <file>', 'read the secret from this file', filePath),
   dotenv: dotenvFlag,
+  sandbox: toggle('--sandbox', "use the running sandbox's secrets"),
 };
 
 export const verifyingFlags = {
@@ -80,8 +82,21 @@ function fromVariables(
 }
 
 /** The secrets that the user pointed to. They all come from one place: the first that has any. */
-export async function givenSecrets(cli: Cli, options: SecretOptions): Promise<FoundSecrets | undefined> {
+export async function givenSecrets(
+  cli: Cli,
+  provider: Provider,
+  options: SecretOptions,
+): Promise<FoundSecrets | undefined> {
   const { context, config } = cli;
+  if (options.sandbox) {
+    if (options.secret.length + options.secretFile.length > 0)
+      throw usageFailure(
+        'conflicting_flags',
+        '--sandbox brings its own secrets.',
+        'Leave out --secret and --secret-file.',
+      );
+    return (await import('./from-sandbox.ts')).sandboxSecrets(cli, provider);
+  }
   const inFiles = await Promise.all(options.secretFile.map((path) => readSecretFile(context, path)));
   if (options.secret.length + inFiles.length > 0) {
     const source = options.secret.length > 0 ? '--secret' : options.secretFile.join(' and ');

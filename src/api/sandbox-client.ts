@@ -1,0 +1,52 @@
+import { isSuccess, type Transport } from '../core/answer.ts';
+import { HOUR } from '../core/clock.ts';
+import { Failure, unavailableFailure } from '../core/errors.ts';
+import { parseJson, textAt } from '../core/json.ts';
+import type { Header } from '../core/request.ts';
+import { SANDBOX_PREFIX } from './sandbox-routes.ts';
+
+export interface SandboxAddress {
+  readonly url: string;
+  readonly token: string;
+  readonly pluginId: string;
+}
+
+export function sandboxNotRunning(): Failure {
+  return unavailableFailure(
+    'sandbox_not_running',
+    'No sandbox is running for this state folder.',
+    'Start one with: rolchat sandbox start --to 3000',
+  );
+}
+
+/** Calls the sandbox's own routes. */
+export class SandboxClient {
+  constructor(
+    readonly address: SandboxAddress,
+    private readonly transport: Transport,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async call<Result>(method: string, path: string, document?: object): Promise<Result> {
+    const { url, token } = this.address;
+    const headers: Header[] = [['Authorization', `Bearer ${token}`]];
+    const request = {
+      method,
+      url: url + SANDBOX_PREFIX + path,
+      headers,
+      body: Buffer.from(document ? JSON.stringify(document) : ''),
+    };
+    // An advance lasts as long as all of its attempts.
+    const answer = await this.transport(request, {
+      timeoutMs: HOUR,
+      signal: this.signal,
+      maxReplyBytes: Number.POSITIVE_INFINITY,
+    });
+    const json = 'error' in answer ? undefined : parseJson(answer.body);
+    if ('error' in answer || json === undefined || answer.status === 401) throw sandboxNotRunning();
+    if (isSuccess(answer.status)) return json as Result;
+    const field = (name: string): string => textAt(json, ['error', name]) ?? '';
+    const kind = answer.status === 400 ? 'usage' : answer.status >= 500 ? 'unavailable' : 'refused';
+    throw new Failure(kind, field('code'), field('message'), field('hint'));
+  }
+}

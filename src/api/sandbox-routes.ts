@@ -1,0 +1,84 @@
+/** Routes that only the sandbox has sit under this, so that nobody takes them for the platform's. */
+export const SANDBOX_PREFIX = '/_rolchat-sandbox';
+
+// What those routes answer. Times are milliseconds of the sandbox's virtual clock.
+
+export interface AttemptRecord {
+  readonly atMs: number;
+  readonly endpointId: string;
+  readonly provider: string;
+  readonly eventId: string;
+  readonly type: string;
+  readonly attempt: number;
+  readonly status?: number;
+  readonly error?: string;
+  readonly durationMs: number;
+  readonly next: {
+    readonly action: 'done' | 'retry' | 'dead';
+    readonly waitMs?: number;
+    readonly reason?: string;
+  };
+}
+
+export interface AuditEntry {
+  readonly atMs: number;
+  readonly action: string;
+  readonly summary: string;
+  /** Who the platform would have told, by e-mail or on screen. */
+  readonly notified?: string;
+}
+
+/** All that happened while a call was served. */
+export interface Timeline {
+  readonly nowMs: number;
+  readonly attempts: readonly AttemptRecord[];
+  readonly audit: readonly AuditEntry[];
+}
+
+export interface DeadLetter {
+  readonly id: string;
+  readonly provider: string;
+  readonly endpointId: string;
+  readonly eventId: string;
+  readonly type: string;
+  readonly createdAtMs: number;
+  readonly deadAtMs: number;
+  readonly reason: string;
+}
+
+/** `GET /dead-letters`, oldest first. */
+export interface DeadLetterList {
+  readonly nowMs: number;
+  readonly entries: readonly DeadLetter[];
+}
+
+/** `GET /dead-letters/:id` */
+export interface DeadLetterDetails extends DeadLetter {
+  readonly nowMs: number;
+  readonly body: string;
+  readonly attempts: readonly AttemptRecord[];
+}
+
+/** `GET /secrets/:provider` */
+export interface SandboxSecrets {
+  readonly nowMs: number;
+  readonly secret: string;
+  readonly createdAtMs: number;
+  readonly previous?: string;
+  readonly previousUntilMs?: number;
+}
+
+/** `GET /fingerprints`: of every secret that this sandbox has ever issued. */
+export interface IssuedFingerprints {
+  readonly fingerprints: readonly string[];
+}
+
+export interface EndpointView {
+  readonly id: string;
+  readonly provider: string;
+  readonly url?: string;
+  readonly events: readonly string[];
+  readonly group?: string;
+  readonly maxBodyBytes?: number;
+  readonly enabled: boolean;
+}

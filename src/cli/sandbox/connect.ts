@@ -1,0 +1,22 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type SandboxAddress, SandboxClient, sandboxNotRunning } from '../../api/sandbox-client.ts';
+import { parseJson, textAt } from '../../core/json.ts';
+import { isLoopbackUrl } from '../../http/address.ts';
+import type { Cli } from '../command.ts';
+import { openTransport } from '../open-client.ts';
+
+/** Written by the running sandbox, for the other commands to find it. */
+export function addressFile({ stateDir }: Cli): string {
+  return join(stateDir, 'sandbox.json');
+}
+
+export async function connectToSandbox(cli: Cli): Promise<SandboxClient> {
+  const address = existsSync(addressFile(cli)) ? parseJson(readFileSync(addressFile(cli))) : undefined;
+  if (!isLoopbackUrl(textAt(address, ['url']) ?? '')) throw sandboxNotRunning();
+  return new SandboxClient(
+    address as SandboxAddress,
+    await openTransport(cli, { ca: undefined, insecure: false }),
+    cli.context.signal,
+  );
+}
