@@ -19,6 +19,9 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
     sign: async () => (await import('./commands/sign.ts')).sign,
     verify: async () => (await import('./commands/verify.ts')).verify,
   },
+  Rehearse: {
+    sandbox: async () => (await import('./commands/sandbox.ts')).sandbox,
+  },
   Operate: {
     secret: async () => (await import('./commands/secret.ts')).secret,
   },

@@ -37,7 +37,7 @@ export interface Command<Given extends Flags = Flags> {
 export interface CommandGroup {
   readonly name: string;
   readonly summary: string;
-  readonly commands: readonly Command[];
+  readonly commands: readonly (Command | CommandGroup)[];
 }
 
 /** Infers the type of `options` from the flags. */

@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { NetworkError, Transport } from '../core/answer.ts';
 import { type Failure, unavailableFailure, usageFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
+import type { AddressFilter } from '../http/address.ts';
 import { openClient } from '../http/client.ts';
 import type { Cli } from './command.ts';
 import { readText } from './files.ts';
@@ -44,7 +45,11 @@ async function readCertificates({ context }: Cli, path: string): Promise<string>
 }
 
 /** An HTTP client that follows the TLS flags and the proxy variables, and closes with the command. */
-export async function openTransport(cli: Cli, { ca, insecure }: TlsOptions): Promise<Transport> {
+export async function openTransport(
+  cli: Cli,
+  { ca, insecure }: TlsOptions,
+  isBlocked?: AddressFilter,
+): Promise<Transport> {
   const variable = (name: string): string =>
     cli.context.env[name] ?? cli.context.env[name.toUpperCase()] ?? '';
   const proxyUrl = (name: string): string => variable(name).replace(/^(?!$|\w+:\/\/)/, 'http://');
@@ -53,6 +58,7 @@ export async function openTransport(cli: Cli, { ca, insecure }: TlsOptions): Pro
   const client = await openClient({
     ca: ca && (await readCertificates(cli, ca)),
     insecure,
+    isBlocked,
     proxy: {
       httpProxy: proxyUrl('http_proxy'),
       httpsProxy: proxyUrl('https_proxy'),

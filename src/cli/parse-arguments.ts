@@ -27,6 +27,15 @@ function examplesText(examples: readonly string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
 
+/** A group borrows the first example of each of its first commands. */
+export function examplesOf(entry: Command | CommandGroup): readonly string[] {
+  if (!('commands' in entry)) return entry.examples;
+  const [only, ...others] = entry.commands;
+  return only && others.length === 0
+    ? examplesOf(only)
+    : entry.commands.slice(0, 3).flatMap((child) => examplesOf(child).slice(0, 1));
+}
+
 function fullName(command: Commander): string {
   return command.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
@@ -82,11 +91,7 @@ export async function parseArguments(
     const commander = parent.command(entry.name).description(entry.summary);
     if ('commands' in entry) {
       for (const command of entry.commands) add(commander, command);
-      return setUp(
-        commander,
-        {},
-        entry.commands.slice(0, 3).flatMap(({ examples }) => examples.slice(0, 1)),
-      );
+      return setUp(commander, {}, examplesOf(entry));
     }
     if (entry.argument) commander.argument(entry.argument.syntax, entry.argument.description);
     return setUp(commander, entry.flags, entry.examples).action(() => {

@@ -9,7 +9,7 @@ import type { NetworkError, Reply, SendOptions, Transport } from '../core/answer
 import { codeOf, messageOf, usageFailure } from '../core/errors.ts';
 import { type Header, header, pathAndQuery, type WireRequest, withHeaders } from '../core/request.ts';
 import { formatDuration, MB } from '../core/units.ts';
-import { isLocalhostName, isLoopback } from './address.ts';
+import { BLOCKED_ADDRESS, isLocalhostName, isLoopback } from './address.ts';
 
 const CHUNK_GAP_MS = 15;
 
@@ -45,7 +45,10 @@ function resolver({ isBlocked }: ClientOptions): LookupFunction {
   return (hostname, options, done) =>
     resolveAll(hostname, options, (error, addresses) => {
       const blocked = addresses?.find(({ address }) => isBlocked?.(address));
-      done(error ?? (blocked ? new Error(`${hostname} resolves to a blocked address`) : null), addresses);
+      done(
+        error ?? (blocked ? new Error(`${BLOCKED_ADDRESS}: ${hostname} is ${blocked.address}`) : null),
+        addresses,
+      );
     });
 }
 

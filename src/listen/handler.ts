@@ -11,7 +11,7 @@ export interface Handled extends Pick<Delivery, 'outcome' | 'reason' | 'app'> {
   readonly reply?: Reply;
 }
 
-/** Does something with a verified, new event. It never throws. */
+/** Does something with a verified, new event. If it throws, the answer is 503. */
 export type Handler = (request: WireRequest, findings: Findings) => Promise<Handled>;
 
 export const ACCEPTED: Handled = { outcome: 'accepted', status: 200 };

@@ -51,7 +51,7 @@ function listSamples({ terminal, json }: Cli, providers: readonly Provider[]): E
 }
 
 /** A type that belongs to another provider is more likely a forgotten flag than a new type. */
-function refuseForeignType(cli: Cli, provider: Provider, type: string): void {
+export function refuseForeignType(cli: Cli, provider: Provider, type: string): void {
   if (Object.hasOwn(provider.samples, type) || cli.setting(providerFlag).origin !== 'default') return;
   const owner = configuredProviders(cli).find(({ samples }) => Object.hasOwn(samples, type));
   if (!owner) return;

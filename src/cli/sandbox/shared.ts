@@ -1,0 +1,28 @@
+import type { Timeline } from '../../api/sandbox-routes.ts';
+import { PLATFORMS } from '../../providers/platform-rules.ts';
+import type { Cli } from '../command.ts';
+import { oneOf } from '../flags/parsers.ts';
+import { providerFlag } from '../flags/shared.ts';
+import { timelineLines } from '../render/timeline.ts';
+import { connectToSandbox } from './connect.ts';
+
+export const platformFlag = {
+  ...providerFlag,
+  description: 'the platform to play',
+  parser: oneOf(PLATFORMS.map(({ providerId }) => providerId)),
+};
+
+export async function callSandbox<Result>(
+  cli: Cli,
+  method: string,
+  path: string,
+  document?: object,
+): Promise<Result> {
+  return (await connectToSandbox(cli)).call<Result>(method, path, document);
+}
+
+export function printTimeline({ terminal, json }: Cli, timeline: Timeline, whenEmpty: string): void {
+  const lines = timelineLines(terminal.out, timeline);
+  if (json) terminal.json(timeline);
+  else terminal.out.print(...(lines.length > 0 ? lines : terminal.out.wrap(whenEmpty)));
+}

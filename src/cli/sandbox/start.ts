@@ -1,0 +1,117 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { messageOf, unavailableFailure } from '../../core/errors.ts';
+import { maskUrl } from '../../core/mask.ts';
+import { printable } from '../../core/text.ts';
+import { addressFilter } from '../../http/address.ts';
+import { deliveryJson } from '../../receive/delivery-json.ts';
+import { isBlockedAddress } from '../../sandbox/address-rule.ts';
+import type { SandboxEvent } from '../../sandbox/log.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { OWNER_ONLY } from '../../storage/private-files.ts';
+import { type Cli, defineCommand } from '../command.ts';
+import { EXIT } from '../context.ts';
+import { defaulted, list, optional, toggle } from '../flags/flag.ts';
+import { addressRange, port, target } from '../flags/parsers.ts';
+import { targetFlag, tlsFlags } from '../flags/shared.ts';
+import { openTransport } from '../open-client.ts';
+import { configuredProviders } from '../provider.ts';
+import { deliveryLines } from '../render/delivery.ts';
+import { attemptLines, auditLines } from '../render/timeline.ts';
+import { untilAborted } from '../until-stopped.ts';
+import { addressFile, connectToSandbox } from './connect.ts';
+
+/** Two on one database would each send every event. */
+async function refuseSecondSandbox(cli: Cli): Promise<void> {
+  const running = await connectToSandbox(cli)
+    .then((sandbox) => sandbox.call('GET', '/fingerprints').then(() => sandbox.address.url))
+    .catch(() => undefined);
+  if (running)
+    throw unavailableFailure(
+      'sandbox_running',
+      `A sandbox is already running at ${running}.`,
+      'Stop it, or give this one another --state-dir.',
+    );
+}
+
+function printBanner(
+  { terminal, json }: Cli,
+  { url, token, pluginId, secret, verifyToken }: Sandbox,
+  to: string | undefined,
+): void {
+  if (json) {
+    terminal.jsonLine({ event: 'ready', url, token, pluginId, secret, verifyToken });
+    return;
+  }
+  const { out } = terminal;
+  out.print(
+    `Sandbox running on ${out.paint.bold(url)}${to ? `, delivering to ${printable(maskUrl(to))}` : ''}`,
+    `  Plugin id     ${pluginId}`,
+    `  API token     ${token}`,
+    `  Verify token  ${verifyToken}`,
+    '  Secret, for your receiver:',
+    secret,
+  );
+  terminal.suggest(
+    'From another terminal (other commands take --sandbox):',
+    'rolchat sandbox emit conversation.created',
+  );
+}
+
+function printEvent({ terminal, json }: Cli, event: SandboxEvent): void {
+  if (json) terminal.jsonLine(event);
+  else
+    terminal.out.print(
+      ...(event.event === 'attempt' ? attemptLines(terminal.out, event) : auditLines(terminal.out, event)),
+    );
+}
+
+export const start = defineCommand({
+  name: 'start',
+  summary: 'Run the sandbox until it is stopped',
+  flags: {
+    to: optional('--to <target>', 'deliver events to this receiver', target, {
+      env: targetFlag.env,
+      configKey: targetFlag.configKey,
+    }),
+    port: defaulted('-p, --port <port>', 'listen on this port; 0 picks a free one', port, '8788'),
+    strict: toggle('--strict', "apply the platforms' URL rules to loopback too"),
+    allowIp: list(
+      '--allow-ip <range>',
+      "the plugin's allowed_source_ips, for inbound posts of your own",
+      addressRange,
+    ),
+    ...tlsFlags,
+  },
+  examples: ['rolchat sandbox start --to 3000', 'rolchat sandbox start --to 3000 --port 0 --json'],
+
+  async run(cli, options) {
+    const { terminal, stateDir } = cli;
+    const { clock, signal } = cli.context;
+    await refuseSecondSandbox(cli);
+    const { startSandbox } = await import('../../sandbox/sandbox.ts');
+    const guarded = await openTransport(cli, options, (address) => isBlockedAddress(address, options.strict));
+    const sandbox = await startSandbox({
+      stateDir,
+      clock,
+      providers: configuredProviders(cli),
+      port: options.port,
+      to: options.to,
+      isStrict: options.strict,
+      isAllowed: options.allowIp.length > 0 ? addressFilter(options.allowIp) : undefined,
+      network: { open: await openTransport(cli, options), guarded, signal },
+      onEvent: (event) => printEvent(cli, event),
+      onInbound: (delivery) =>
+        cli.json
+          ? terminal.jsonLine({ event: 'inbound', ...deliveryJson(delivery) })
+          : terminal.out.print(...deliveryLines(terminal.out, delivery)),
+      onError: (error) => terminal.warn(messageOf(error)),
+    });
+    cli.defer(sandbox.close);
+    const { url, token, pluginId } = sandbox;
+    writeFileSync(addressFile(cli), JSON.stringify({ url, token, pluginId }), { mode: OWNER_ONLY });
+    cli.defer(() => rmSync(addressFile(cli), { force: true }));
+    printBanner(cli, sandbox, options.to);
+    await untilAborted(signal);
+    return EXIT.ok;
+  },
+});

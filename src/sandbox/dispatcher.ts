@@ -1,0 +1,82 @@
+import type { AttemptRecord } from '../api/sandbox-routes.ts';
+import { parseJson, valueAt } from '../core/json.ts';
+import { DEAD_LETTER_LIFE_MS } from '../providers/rolchat.ts';
+import { attemptJob, type Network } from './attempt.ts';
+import type { QueuedEvent } from './jobs.ts';
+import type { World } from './world.ts';
+
+/** Counted for each endpoint, so that a slow one holds up only itself. */
+const MAX_ATTEMPTS_AT_ONCE = 8;
+
+/** Makes the attempts that fall due, as time passes or is skipped. */
+export class Dispatcher {
+  readonly #underWay = new Map<string, Promise<AttemptRecord | undefined>>();
+  #advancing: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly world: World,
+    private readonly network: Network,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  /** Queues the event, durably, for every endpoint that wants it. Returns the jobs' ids. */
+  publish(providerId: string, event: QueuedEvent): string[] {
+    const { database, endpoints, jobs } = this.world;
+    const group = valueAt(parseJson(event.body), ['group_id']);
+    const subscribers = endpoints.subscribers(
+      providerId,
+      event.type,
+      ['number', 'string'].includes(typeof group) ? String(group) : undefined,
+    );
+    return database.transaction(() => subscribers.map(({ id }) => jobs.add(id, event)));
+  }
+
+  /** Attempts a job now, or joins the attempt that is under way. */
+  attempt(jobId: string, { isTest = false } = {}): Promise<AttemptRecord | undefined> {
+    const job = this.world.jobs.find(jobId);
+    if (!job || this.#underWay.has(jobId)) return this.#underWay.get(jobId) ?? Promise.resolve(undefined);
+    const attempt = attemptJob(this.world, this.network, { ...job, isTest }).finally(() =>
+      this.#underWay.delete(jobId),
+    );
+    this.#underWay.set(jobId, attempt);
+    return attempt;
+  }
+
+  /** Starts whatever is due now, and returns when the next thing will be. */
+  runDue(): number {
+    const { clock, endpoints, jobs, keyring, log } = this.world;
+    const nowMs = clock.now();
+    keyring.runDue();
+    jobs.dropDeadBefore(nowMs - DEAD_LETTER_LIFE_MS);
+    log.dropAttemptsBefore(nowMs - 2 * DEAD_LETTER_LIFE_MS);
+    // A disabled endpoint's jobs wait until it is enabled again.
+    const upcoming = endpoints
+      .all()
+      .flatMap(({ id, enabled, url }) => (enabled && url ? jobs.upcoming(id, MAX_ATTEMPTS_AT_ONCE) : []));
+    for (const { id, dueAtMs } of upcoming) {
+      if (dueAtMs <= nowMs && !this.#underWay.has(id)) this.attempt(id).catch(this.onError);
+    }
+    return Math.min(keyring.nextDueAt(), ...upcoming.map(({ dueAtMs }) => dueAtMs));
+  }
+
+  /** Skips ahead one due date at a time, letting each step's attempts end first. */
+  advance(durationMs: number): Promise<void> {
+    const { clock } = this.world;
+    const advancing = this.#advancing.then(async () => {
+      // Kept as an offset, so that the real time which attempts take is not charged to the skip.
+      const finalOffsetMs = clock.offsetMs + durationMs;
+      for (;;) {
+        const nextDueAtMs = this.runDue();
+        if (this.#underWay.size > 0) await Promise.all(this.#underWay.values());
+        else if (clock.offsetMs === finalOffsetMs) return;
+        else clock.skip(Math.min(nextDueAtMs - clock.now(), finalOffsetMs - clock.offsetMs));
+      }
+    });
+    this.#advancing = advancing.catch(() => undefined);
+    return advancing;
+  }
+
+  async idle(): Promise<void> {
+    await Promise.allSettled([this.#advancing, ...this.#underWay.values()]);
+  }
+}

@@ -1,0 +1,95 @@
+import type { Clock } from '../core/clock.ts';
+import { newId } from '../core/ids.ts';
+import type { Database, Row } from '../storage/database.ts';
+
+export interface QueuedEvent {
+  readonly id: string;
+  readonly type: string;
+  readonly body: Buffer;
+}
+
+/** One event on its way to one endpoint. It stays in the table until it is delivered, so a crash loses none. */
+export interface Job {
+  readonly id: string;
+  readonly endpointId: string;
+  readonly event: QueuedEvent;
+  readonly createdAtMs: number;
+  readonly attemptsMade: number;
+  /** A test event gets one attempt, and is not kept. */
+  readonly isTest?: boolean;
+  readonly death?: { readonly atMs: number; readonly reason: string };
+}
+
+const COLUMNS = 'id, endpoint_id, event_id, type, created_at, attempts_made, dead_at, reason';
+
+function toJob(row: Row): Job {
+  return {
+    id: row.text(0),
+    endpointId: row.text(1),
+    event: { id: row.text(2), type: row.text(3), body: row.bytes(8) },
+    createdAtMs: row.number(4),
+    attemptsMade: row.number(5),
+    death: row.isNull(6) ? undefined : { atMs: row.number(6), reason: row.text(7) },
+  };
+}
+
+export class Jobs {
+  constructor(
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
+
+  add(endpointId: string, event: QueuedEvent): string {
+    // A job keeps its id as a dead letter, which is the only time that anyone sees it.
+    const id = newId('dlq');
+    const sql = 'INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, 0, ?5, NULL, NULL, ?6)';
+    this.database.run(sql, [id, endpointId, event.id, event.type, this.clock.now(), event.body]);
+    return id;
+  }
+
+  find(id: string): Job | undefined {
+    const row = this.database.get(`SELECT ${COLUMNS}, body FROM jobs WHERE id = ?`, [id]);
+    return row && toJob(row);
+  }
+
+  /** The first in line for an endpoint, due or not. */
+  upcoming(endpointId: string, limit: number): { id: string; dueAtMs: number }[] {
+    const sql =
+      'SELECT id, due_at FROM jobs WHERE endpoint_id = ? AND due_at IS NOT NULL ORDER BY due_at LIMIT ?';
+    return this.database
+      .all(sql, [endpointId, limit])
+      .map((row) => ({ id: row.text(0), dueAtMs: row.number(1) }));
+  }
+
+  /** Oldest first, and without bodies. */
+  deadLetters(): Job[] {
+    return this.database
+      .all(`SELECT ${COLUMNS}, x'' FROM jobs WHERE dead_at IS NOT NULL ORDER BY created_at, rowid`)
+      .map(toJob);
+  }
+
+  schedule(id: string, attemptsMade: number, waitMs: number): void {
+    const sql = 'UPDATE jobs SET attempts_made = ?, due_at = ?, dead_at = NULL, reason = NULL WHERE id = ?';
+    this.database.run(sql, [attemptsMade, this.clock.now() + waitMs, id]);
+  }
+
+  bury(id: string, reason: string): void {
+    this.database.run('UPDATE jobs SET due_at = NULL, dead_at = ?, reason = ? WHERE id = ?', [
+      this.clock.now(),
+      reason,
+      id,
+    ]);
+  }
+
+  remove(id: string): void {
+    this.database.run('DELETE FROM jobs WHERE id = ?', [id]);
+  }
+
+  removeAllOf(endpointId: string): void {
+    this.database.run('DELETE FROM jobs WHERE endpoint_id = ?', [endpointId]);
+  }
+
+  dropDeadBefore(timeMs: number): void {
+    this.database.run('DELETE FROM jobs WHERE dead_at <= ?', [timeMs]);
+  }
+}

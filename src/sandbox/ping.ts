@@ -1,0 +1,34 @@
+import type { AttemptRecord } from '../api/sandbox-routes.ts';
+import { Failure } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
+import { textAt } from '../core/json.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import type { Endpoint } from './endpoints.ts';
+import type { World } from './world.ts';
+
+export function requireUrl({ id, url }: Endpoint): void {
+  if (url === undefined)
+    throw new Failure(
+      'refused',
+      'no_url',
+      `${id} has no URL.`,
+      `Give it one with: rolchat sandbox endpoint edit ${id} --to 3000`,
+    );
+}
+
+/** One attempt at a synthetic event. Assumed: a failed test is neither retried nor kept. */
+export async function ping(
+  { endpoints, jobs, clock }: World,
+  dispatcher: Dispatcher,
+  endpoint: Endpoint,
+): Promise<AttemptRecord | undefined> {
+  requireUrl(endpoint);
+  const id = newId('evt');
+  const event = endpoints.platformOf(endpoint.provider).ping({ id, nowMs: clock.now() });
+  const jobId = jobs.add(endpoint.id, {
+    id,
+    type: textAt(event, ['type']) ?? '',
+    body: Buffer.from(JSON.stringify(event)),
+  });
+  return dispatcher.attempt(jobId, { isTest: true });
+}

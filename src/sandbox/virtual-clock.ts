@@ -1,0 +1,35 @@
+import type { Clock } from '../core/clock.ts';
+import type { Database } from '../storage/database.ts';
+
+/**
+ * Wall time plus all that was skipped. It drives due dates, overlaps and retention, but never a
+ * signature's timestamp: after a skip, a correct receiver would refuse that as far in the future.
+ */
+export class VirtualClock implements Clock {
+  #offsetMs: number;
+
+  constructor(
+    private readonly database: Database,
+    readonly wall: Clock,
+  ) {
+    this.#offsetMs = database.get('SELECT offset_ms FROM clock')?.number(0) ?? 0;
+  }
+
+  get offsetMs(): number {
+    return this.#offsetMs;
+  }
+
+  now(): number {
+    return this.wall.now() + this.#offsetMs;
+  }
+
+  sleep(durationMs: number, signal?: AbortSignal): Promise<void> {
+    return this.wall.sleep(durationMs, signal);
+  }
+
+  skip(durationMs: number): void {
+    if (durationMs <= 0) return;
+    this.database.run('UPDATE clock SET offset_ms = ?', [this.#offsetMs + durationMs]);
+    this.#offsetMs += durationMs;
+  }
+}

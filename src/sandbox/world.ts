@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import type { Clock } from '../core/clock.ts';
+import { PLATFORMS } from '../providers/platform-rules.ts';
+import type { Provider } from '../providers/provider.ts';
+import { type Database, openDatabase } from '../storage/database.ts';
+import { defaultEndpointId, Endpoints } from './endpoints.ts';
+import { Jobs } from './jobs.ts';
+import { Keyring } from './keyring.ts';
+import { Log } from './log.ts';
+import { SANDBOX_SCHEMA } from './schema.ts';
+import { Vault } from './vault.ts';
+import { VirtualClock } from './virtual-clock.ts';
+
+/** All that the sandbox remembers. */
+export interface World {
+  readonly database: Database;
+  readonly providers: readonly Provider[];
+  readonly clock: VirtualClock;
+  readonly vault: Vault;
+  readonly log: Log;
+  readonly keyring: Keyring;
+  readonly endpoints: Endpoints;
+  readonly jobs: Jobs;
+}
+
+export interface WorldOptions {
+  readonly stateDir: string;
+  readonly providers: readonly Provider[];
+  readonly clock: Clock;
+  readonly isStrict: boolean;
+  /** Where each platform's default endpoint points. Without it, they stay as they were. */
+  readonly to?: string;
+}
+
+export async function openWorld({
+  stateDir,
+  providers,
+  clock: wall,
+  isStrict,
+  to,
+}: WorldOptions): Promise<World> {
+  const database = await openDatabase(join(stateDir, 'sandbox.db'), SANDBOX_SCHEMA);
+  const clock = new VirtualClock(database, wall);
+  const vault = new Vault(join(stateDir, 'sandbox.key'));
+  const log = new Log(database, clock);
+  const keyring = new Keyring(database, vault, clock, log);
+  const endpoints = new Endpoints(database, providers, isStrict);
+
+  database.transaction(() => {
+    for (const rules of PLATFORMS) {
+      const id = defaultEndpointId(rules);
+      const endpoint = endpoints.find(id) ?? {
+        id,
+        provider: rules.providerId,
+        events: [],
+        enabled: true,
+        failedAtMs: [],
+      };
+      if (to) endpoints.register({ ...endpoint, url: to });
+      else endpoints.save(endpoint);
+      keyring.secretsOf(endpoints.ownerOf(endpoint));
+    }
+  });
+  return { database, providers, clock, vault, log, keyring, endpoints, jobs: new Jobs(database, clock) };
+}

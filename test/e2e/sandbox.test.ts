@@ -1,0 +1,212 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { project } from '../support/cli.ts';
+import { app, delivery, freePort, hexHmac, nowSeconds, post, statusOf } from '../support/http.ts';
+
+const EMIT = 'sandbox emit conversation.created';
+
+async function sandbox(to, flags = '') {
+  const here = project();
+  const start = () => here.serve(`sandbox start --port 0 ${to ? `--to ${to}` : ''} ${flags}`);
+  const server = await start();
+  const json = async (command) => (await here.run(`${command} --json`)).json;
+  const api = (path, token = server.ready.token) =>
+    post(`${server.url}/api/v1${path}`, { headers: { Authorization: `Bearer ${token}` } });
+  return { ...here, server, restart: start, json, api };
+}
+
+const waitsOf = (attempts) => attempts.slice(0, -1).map(({ next }) => next.waitMs / 1000);
+const isSignedWith = (secret, { headers, body }) =>
+  headers['x-rolchat-signature'] === `sha256=${hexHmac(secret, `${headers['x-rolchat-timestamp']}.`, body)}`;
+
+test('a bad day: an outage, a rotation that a receiver misses, and the recovery', async () => {
+  const port = await freePort();
+  const { server, json, run, serve } = await sandbox(port);
+  const receiver = (...secrets) =>
+    serve(['listen', '--port', String(port), ...secrets.map((secret) => `--secret=${secret}`)]);
+
+  const first = await json(EMIT);
+  const attempts = [...first.attempts, ...(await json('sandbox advance 35h')).attempts];
+  const schedule = [15, 60, 300, 1800, 7200, 28800, 86400];
+  expect(waitsOf(attempts)).toEqual(schedule);
+  for (const [index, wait] of schedule.entries())
+    expect(attempts[index + 1].atMs - attempts[index].atMs).toBeGreaterThanOrEqual(wait * 1000);
+  expect(attempts.at(-1)).toMatchObject({
+    attempt: 8,
+    error: 'connection refused',
+    next: { action: 'dead' },
+  });
+
+  const outdated = await receiver(server.ready.secret);
+  const { secret } = await json('secret rotate --sandbox --yes');
+  const second = await json(EMIT);
+  expect(second.attempts).toMatchObject([{ status: 401, next: { action: 'dead' } }]);
+  await outdated.stop();
+
+  const updated = await receiver(secret, server.ready.secret);
+  expect((await run('dlq replay --all --sandbox --yes')).code).toBe(0);
+  await json('sandbox advance 2d');
+  await updated.stop();
+  expect((await updated.deliveries(2)).map(({ eventId, outcome }) => [eventId, outcome])).toEqual([
+    [first.eventId, 'accepted'],
+    [second.eventId, 'accepted'],
+  ]);
+  expect((await json('dlq list --sandbox')).entries).toEqual([]);
+});
+
+test('each platform keeps its own schedule, signs with wall time, and dead letters last 30 days', async () => {
+  const { url, requests } = await app(() => 500);
+  const { json } = await sandbox(url);
+  for (const flags of ['conversation.created --provider rolchat-automation', 'user.left --provider telm'])
+    await json(`sandbox emit ${flags}`);
+  await json('sandbox advance 9h');
+  const logOf = async (id) => (await json(`sandbox log --endpoint ${id}`)).attempts;
+  expect(waitsOf(await logOf('tlm_default'))).toEqual([60, 300, 1800, 7200, 21600]);
+  const ratios = waitsOf(await logOf('aut_default')).map(
+    (wait, index) => wait / [30, 120, 480, 1920, 7680][index],
+  );
+  expect(ratios.map((ratio) => ratio >= 0.8 && ratio <= 1.2)).toEqual([true, true, true, true, true]);
+  expect(Number(requests.at(-1).headers['x-telm-timestamp'])).toBeLessThanOrEqual(nowSeconds());
+
+  await json('sandbox advance 29d');
+  expect((await json('dlq list --sandbox')).entries).toHaveLength(1);
+  await json('sandbox advance 1d');
+  expect((await json('dlq list --sandbox')).entries).toEqual([]);
+});
+
+test('after kill -9 in the middle of an attempt, the event still arrives', async () => {
+  const { url, requests } = await app((_request, _response, count) => (count === 1 ? undefined : 200));
+  const { server, start, restart } = await sandbox(url);
+  start(EMIT);
+  await expect.poll(() => requests.length).toBe(1);
+  await server.stop('SIGKILL');
+  const { ready } = await restart();
+  await expect.poll(() => requests.length).toBe(2);
+  expect([requests[1].body, ready.secret, isSignedWith(ready.secret, requests[1])]).toEqual([
+    requests[0].body,
+    server.ready.secret,
+    true,
+  ]);
+});
+
+test('a slow endpoint holds up no other; filters and size limits apply', async () => {
+  const [slow, quick] = [await app(() => {}), await app()];
+  const { start, json } = await sandbox(slow.url);
+  const { id, secret } = await json(
+    `sandbox endpoint add ${quick.url} --events conversation.* --max-body 1kb`,
+  );
+  start(EMIT);
+  await expect.poll(() => [slow.requests.length, quick.requests.length]).toEqual([1, 1]);
+  expect(isSignedWith(secret, quick.requests[0])).toBe(true);
+  expect(JSON.stringify(await json('sandbox endpoint list'))).not.toContain(secret);
+
+  await json('sandbox endpoint remove plg_default');
+  expect((await json('sandbox emit ticket.closed')).attempts).toEqual([]);
+  expect((await json(`${EMIT} --set data.text=${'x'.repeat(1024)}`)).attempts).toMatchObject([
+    { endpointId: id, next: { action: 'dead' } },
+  ]);
+});
+
+test("Telm's endpoint is disabled on its 20th failure in a row, and its owner told", async () => {
+  let status = 500;
+  const { url, requests } = await app(() => status);
+  const { json, run } = await sandbox(url);
+  const emit = (flags = '') => json(`sandbox emit user.joined --provider telm ${flags}`);
+  for (const _ of [1, 2, 3]) await emit();
+  await json('sandbox advance 9h');
+  await emit();
+  expect([requests.length, (await json('sandbox audit')).audit]).toEqual([19, []]);
+  expect((await json('sandbox advance 1h')).audit).toMatchObject([
+    { action: 'endpoint.disabled', notified: 'owner' },
+  ]);
+  expect([(await emit()).attempts, requests.length]).toEqual([[], 20]);
+
+  status = 200;
+  await json('sandbox endpoint enable tlm_default');
+  await json('sandbox endpoint edit tlm_default --group 7');
+  expect([(await emit()).attempts.length, (await emit('--set group_id=7')).attempts.length]).toEqual([0, 1]);
+  expect((await run('sandbox endpoint ping tlm_default')).code).toBe(0);
+});
+
+test('an old secret verifies for 7 days after a rotation, and not at all after a revocation', async () => {
+  const { server, api, json, stateDir } = await sandbox();
+  const inbound = (secret) => statusOf(`${server.url}/api/v1/webhooks/custom/crm`, delivery({ secret }));
+  const replace = async (how) =>
+    JSON.parse((await api(`/plugins/plg_default/webhook-secret/${how}`)).text).secret;
+  expect([
+    (await api('/plugins/plg_default/webhook-secret/rotate', 'wrong')).status,
+    (await api('/plugins/x/webhook-secret/rotate')).status,
+  ]).toEqual([401, 404]);
+
+  const [first, second] = [server.ready.secret, await replace('rotate')];
+  await json('sandbox advance 167h');
+  expect([await inbound(first), await inbound(second)]).toEqual([200, 200]);
+  await json('sandbox advance 1h');
+  expect([await inbound(first), await inbound(second)]).toEqual([401, 200]);
+  const [third, fourth] = [await replace('rotate'), await replace('revoke')];
+  expect([await inbound(second), await inbound(third), await inbound(fourth)]).toEqual([401, 401, 200]);
+  expect((await json('sandbox audit')).audit.at(-1)).toMatchObject({
+    action: 'secret.revoked',
+    notified: 'administrators',
+  });
+
+  expect((await json('sandbox advance 89d')).audit).toEqual([]);
+  expect((await json('sandbox advance 1d')).audit).toMatchObject([{ action: 'secret.reminder' }]);
+  expect(await inbound(fourth)).toBe(200);
+  const stored = readdirSync(stateDir)
+    .filter((name) => name.startsWith('sandbox.db'))
+    .map((name) => readFileSync(join(stateDir, name), 'latin1'));
+  expect(stored.join('')).not.toContain(fourth);
+});
+
+test("inbound: each provider's post is verified, then delivered under a RolChat signature", async () => {
+  const { url, requests } = await app();
+  const { server, run } = await sandbox(url, '--allow-ip 192.0.2.1');
+  const samples = {
+    twilio: 'message.received',
+    telnyx: 'message.received',
+    bandwidth: 'message-received',
+    meta: 'messages',
+    stripe: 'customer.created',
+  };
+  for (const [provider, type] of Object.entries(samples)) {
+    const trigger = `trigger ${type} --provider ${provider} --sandbox --to ${server.url}/api/v1/webhooks/any/${provider}`;
+    expect([
+      (await run(`${trigger} --fault bad-signature --expect 401`)).code,
+      (await run(trigger)).code,
+    ]).toEqual([0, 0]);
+  }
+  await expect
+    .poll(() => requests.map(({ body }) => JSON.parse(body).data.adapter))
+    .toEqual(Object.keys(samples));
+  expect(requests.every((request) => isSignedWith(server.ready.secret, request))).toBe(true);
+  expect(
+    await statusOf(`${server.url}/api/v1/webhooks/custom/crm`, delivery({ secret: server.ready.secret })),
+  ).toBe(403);
+});
+
+test("inbound: a customer's own post gets the five checks and the 5 MB limit", async () => {
+  const { server } = await sandbox();
+  const url = `${server.url}/api/v1/webhooks/custom/crm`;
+  const own = (changes) => delivery({ secret: server.ready.secret, ...changes });
+  const valid = own();
+  const requests = [
+    valid,
+    valid,
+    own({ timestamp: 1 }),
+    delivery(),
+    own({ body: `"${'x'.repeat(5_242_878)}"` }),
+    own({ body: 'x'.repeat(5_242_881) }),
+  ];
+  const statuses = [];
+  for (const request of requests) statuses.push(await statusOf(url, request));
+  expect(statuses).toEqual([200, 409, 400, 401, 200, 413]);
+});
+
+test('--strict refuses loopback; a second sandbox and a missing one are exit 3', async () => {
+  expect((await project().run('sandbox log')).code).toBe(3);
+  const { run, json } = await sandbox(undefined, '--strict');
+  expect((await json('sandbox endpoint add 3000')).error.code).toBe('url_refused');
+  expect((await run('sandbox start --port 0')).code).toBe(3);
+});
