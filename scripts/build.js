@@ -13,6 +13,9 @@ const BUNDLE = 'dist/rolchat.js';
 const LAZY_LIBRARIES = {
   undici: "require('undici')",
   ora: "require('ora').default",
+  inquirer: "require('inquirer').default",
+  // It reads `__filename`, which only a file of its own has.
+  'write-file-atomic': "require('write-file-atomic')",
 };
 
 const forNode = {

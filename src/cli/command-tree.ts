@@ -21,6 +21,8 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   },
   Operate: {
     secret: async () => (await import('./commands/secret.ts')).secret,
+    'test-signature': async () => (await import('./commands/test-signature.ts')).testSignature,
+    dlq: async () => (await import('./commands/dlq.ts')).dlq,
   },
 };
 

@@ -1,7 +1,18 @@
+import { rfc3339 } from '../../core/clock.ts';
+import { usageFailure } from '../../core/errors.ts';
+import { printable } from '../../core/text.ts';
+import { formatDuration } from '../../core/units.ts';
+import { secretManagement } from '../../providers/secret-management.ts';
+import { changeSecret, changeSecretFlags } from '../api/change-secret.ts';
 import { type CommandGroup, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
+import { toggle } from '../flags/flag.ts';
 import { providerFlag } from '../flags/shared.ts';
 import { providerNamed } from '../provider.ts';
+import { tableLines } from '../render/table.ts';
+import { findDevelopmentSecret } from '../secrets/development.ts';
+import { givenSecrets, secretFlags } from '../secrets/given.ts';
+import { SECRET_VARIABLE } from '../secrets/variables.ts';
 
 const generate = defineCommand({
   name: 'generate',
@@ -24,8 +35,90 @@ const generate = defineCommand({
   },
 });
 
+const show = defineCommand({
+  name: 'show',
+  summary: 'Show the fingerprint, source and age of the secret in use',
+  flags: { reveal: toggle('--reveal', 'print the secret itself'), provider: providerFlag, ...secretFlags },
+  examples: ['rolchat secret show --dotenv .env', 'rolchat secret show --sandbox --reveal'],
+
+  async run(cli, options) {
+    const { terminal } = cli;
+    const provider = providerNamed(cli, options.provider);
+    const found =
+      (await givenSecrets(cli, provider, options)) ?? findDevelopmentSecret(cli.stateDir, provider);
+    if (!found)
+      throw usageFailure(
+        'no_secret',
+        'No secret was given.',
+        `Pass --secret-file, --dotenv or --sandbox, or set ${SECRET_VARIABLE}.`,
+      );
+    const {
+      secrets: [current, ...older],
+      source,
+      createdAtMs,
+    } = found;
+    const { reminderMs = Number.POSITIVE_INFINITY, byHand } = secretManagement(provider);
+    const nowMs = cli.context.clock.now();
+    const ageMs = createdAtMs === undefined ? undefined : Math.max(nowMs - createdAtMs, 0);
+    const rotationDue = ageMs !== undefined && ageMs >= reminderMs;
+    const previous = older.map((old) => ({
+      fingerprint: old.fingerprint(),
+      until: Number.isFinite(old.expiresAtMs) ? rfc3339(old.expiresAtMs) : undefined,
+      expired: old.expiresAtMs <= nowMs,
+    }));
+
+    const rows = [
+      ['Fingerprint', current.fingerprint()],
+      ['Source', printable(source)],
+      ['Age', ageMs === undefined ? 'unknown' : formatDuration(ageMs)],
+      ...previous.map(({ fingerprint, until, expired }) => [
+        'Previous',
+        `${fingerprint}, ${until ? `${expired ? 'expired' : 'valid until'} ${until}` : 'with no end set'}`,
+      ]),
+    ];
+    if (cli.json) {
+      terminal.json({
+        provider: provider.id,
+        fingerprint: current.fingerprint(),
+        source,
+        createdAt: createdAtMs === undefined ? undefined : rfc3339(createdAtMs),
+        ageMs,
+        rotationDue,
+        previous,
+        secret: options.reveal ? current.reveal() : undefined,
+      });
+    } else if (options.reveal) {
+      // Alone on stdout, so that $(…) captures it.
+      terminal.out.print(printable(current.reveal()));
+      terminal.err.print(...tableLines(terminal.err, rows));
+    } else terminal.out.print(...tableLines(terminal.out, rows));
+    if (rotationDue)
+      terminal.warn(
+        `This secret is over ${formatDuration(reminderMs)} old. It still works, but it is time for "rolchat secret rotate".`,
+      );
+    if (byHand) terminal.note(byHand);
+    return EXIT.ok;
+  },
+});
+
+const rotate = defineCommand({
+  name: 'rotate',
+  summary: 'Get a new secret, and let the old one run out',
+  flags: changeSecretFlags,
+  examples: ['rolchat secret rotate --dotenv .env --save .env', 'rolchat secret rotate --sandbox --yes'],
+  run: (cli, options) => changeSecret(cli, 'rotate', options),
+});
+
+const revoke = defineCommand({
+  name: 'revoke',
+  summary: 'End a leaked secret at once, and get a new one',
+  flags: changeSecretFlags,
+  examples: ['rolchat secret revoke --dotenv .env --save .env', 'rolchat secret revoke --sandbox --yes'],
+  run: (cli, options) => changeSecret(cli, 'revoke', options),
+});
+
 export const secret: CommandGroup = {
   name: 'secret',
   summary: 'Make, show, rotate and revoke secrets',
-  commands: [generate],
+  commands: [generate, show, rotate, revoke],
 };

@@ -33,6 +33,8 @@ export const settingEntries = {
   ),
   secretFile: setting(text, 'A file that holds the secret, relative to this one.'),
   dotenv: setting(text, 'A .env file to read secrets from, relative to this one.'),
+  apiUrl: setting(text, "The base URL of the platform's API."),
+  pluginId: setting(textOrNumber, 'The plugin that the API commands act on.'),
   port: setting(textOrNumber, 'The port of `listen`.'),
   host: setting(text, 'The address of `listen`.'),
   path: setting(text, 'The only path that `listen` takes.'),

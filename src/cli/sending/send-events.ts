@@ -7,8 +7,10 @@ import { faultyRequests } from '../../deliver/faults.ts';
 import { type OutgoingEvent, signedRequest, timestampAt } from '../../deliver/outgoing.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { answerJson } from '../../receive/delivery-json.ts';
+import { confirmConfiguredHost } from '../api/trust.ts';
 import type { Cli } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
+import { targetFlag } from '../flags/shared.ts';
 import { networkFailure, openTransport } from '../open-client.ts';
 import { answerBodyLines, answerSummary, describeStep } from '../render/answer.ts';
 import { mark } from '../render/checks.ts';
@@ -114,6 +116,8 @@ export async function sendEvents(
     return EXIT.ok;
   }
 
+  if (provider.scheme.sendsSecret)
+    await confirmConfiguredHost(cli, url, cli.setting(targetFlag), `${provider.name} credentials`, '--to');
   const transport = await openTransport(cli, options);
   const sender: Sender = {
     provider,

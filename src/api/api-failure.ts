@@ -1,0 +1,87 @@
+import { type Answer, isSuccess, type NetworkError, type Reply } from '../core/answer.ts';
+import { Failure, unavailableFailure } from '../core/errors.ts';
+import { parseJson, textAt } from '../core/json.ts';
+import { header, mediaType } from '../core/request.ts';
+import { shorten } from '../core/text.ts';
+import type { PlatformClient } from './platform-client.ts';
+
+const CHECK_URL = 'Check that --api-url names the API itself, and not the web app or a proxy.';
+
+const NETWORK_HINTS: Record<NetworkError['code'], string> = {
+  refused: 'Check the host and port of --api-url.',
+  dns: 'Check the spelling of --api-url, and your network.',
+  tls: 'Check --api-url. If a private authority signed its certificate, pass --ca <file>.',
+  timeout: 'Check your network, or allow more time with --timeout.',
+  network: 'Check your network and any proxy.',
+};
+
+type Meaning = readonly [code: string, meaning: string, hint: string];
+
+const STATUS_MEANINGS: Readonly<Record<number, Meaning>> = {
+  401: [
+    'api_unauthorized',
+    'did not accept the token',
+    'Check --token or ROLCHAT_API_TOKEN; it may have expired.',
+  ],
+  403: [
+    'api_forbidden',
+    'does not allow this token to do that',
+    "Use the token of one of this plugin's administrators.",
+  ],
+  404: ['api_not_found', 'found no such plugin, entry or route', 'Check the ids, and --api-url.'],
+  429: ['api_rate_limited', 'is limiting requests', 'Wait, then run the command again.'],
+};
+
+function meaningOf(status: number): Meaning {
+  if (status >= 500)
+    return ['api_server_error', 'failed on its own side', 'The platform may be having an outage.'];
+  if (status < 400) return ['api_redirect', 'answered with a redirect, which is never followed', CHECK_URL];
+  return STATUS_MEANINGS[status] ?? ['api_refused', 'refused the request', 'Check the ids, and --api-url.'];
+}
+
+export function isHtml(reply: Reply): boolean {
+  return (
+    mediaType(reply) === 'text/html' || /^\s*<(!doctype|html)/i.test(reply.body.toString('utf8', 0, 100))
+  );
+}
+
+function explanationIn(text: string): string {
+  const json = parseJson(text);
+  const said = [['error', 'message'], ['message'], ['error']].map((path) => textAt(json, path)).find(Boolean);
+  return shorten((said ?? text).trim(), 200);
+}
+
+/** `undefined` for a success. */
+export function apiFailure(client: PlatformClient, answer: Answer): Failure | undefined {
+  const { host } = new URL(client.address.url);
+  if ('error' in answer) {
+    const { code, message } = answer.error;
+    return unavailableFailure(
+      `network_${code}`,
+      `The call to ${host} failed: ${message}.`,
+      NETWORK_HINTS[code],
+    );
+  }
+  const { status } = answer;
+  if (isHtml(answer) && (isSuccess(status) || status >= 400)) {
+    const message = `${host} answered ${status} with an HTML page, which is not an API reply.`;
+    const hint = isSuccess(status) ? CHECK_URL : `${meaningOf(status)[2]} ${CHECK_URL}`;
+    return new Failure('refused', 'api_html', message, hint);
+  }
+  if (isSuccess(status)) return undefined;
+  const [code, meaning, hint] = meaningOf(status);
+  const said = status >= 400 ? explanationIn(client.showable(answer)) : '';
+  const seconds = /^\d{1,9}$/.exec(header(answer, 'Retry-After') ?? '');
+  const message = `The API ${meaning} (${status}${said && `: ${said}`}).`;
+  return new Failure(
+    'refused',
+    code,
+    message,
+    seconds ? `${hint} It asks for a wait of ${seconds[0]} s.` : hint,
+  );
+}
+
+/** Whether the platform may have acted on a call that failed. */
+export function mayHaveActed(answer: Answer): boolean {
+  return 'error' in answer ? ['timeout', 'network'].includes(answer.error.code) : answer.status >= 500;
+}

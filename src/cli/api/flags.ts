@@ -1,0 +1,24 @@
+import { defaulted, type OptionsOf, optional, toggle } from '../flags/flag.ts';
+import { anyText, filePath, someText, target, waitingTime } from '../flags/parsers.ts';
+import { tlsFlags } from '../flags/shared.ts';
+
+export const apiFlags = {
+  apiUrl: optional('--api-url <url>', "the API's base URL; there is no default", target, {
+    env: 'ROLCHAT_API_URL',
+    configKey: 'apiUrl',
+  }),
+  // Checked later: a parser's refusal would quote it.
+  token: optional('--token <token>', 'the API token', anyText, { env: 'ROLCHAT_API_TOKEN' }),
+  pluginId: optional('--plugin-id <id>', "the plugin's id", someText, {
+    env: 'ROLCHAT_PLUGIN_ID',
+    configKey: 'pluginId',
+  }),
+  sandbox: toggle('--sandbox', 'call the running sandbox instead'),
+  dotenv: optional('--dotenv <file>', 'read the ROLCHAT_ variables from this .env file', filePath),
+  timeout: defaulted('--timeout <duration>', 'wait this long for an answer', waitingTime, '30s'),
+  ...tlsFlags,
+};
+
+export type ApiOptions = OptionsOf<typeof apiFlags>;
+
+export const yesFlag = toggle('-y, --yes', 'do not ask for confirmation');
