@@ -78,9 +78,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const dispatcher = new Dispatcher(world, options.network, onError);
   const inbound = { world, dispatcher, state, isAllowed: options.isAllowed };
   const token = world.vault.token('api');
-  const serveRoutes = getRequestListener(routes(world, dispatcher, token).fetch, {
-    overrideGlobalObjects: false,
-  });
+  const serveRoutes = getRequestListener(routes(world, dispatcher, token).fetch);
 
   const server = await startServer({ host: '127.0.0.1', port: options.port }, async (incoming, response) => {
     try {

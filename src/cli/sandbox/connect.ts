@@ -14,9 +14,9 @@ export function addressFile({ stateDir }: Cli): string {
 export async function connectToSandbox(cli: Cli): Promise<SandboxClient> {
   const address = existsSync(addressFile(cli)) ? parseJson(readFileSync(addressFile(cli))) : undefined;
   if (!isLoopbackUrl(textAt(address, ['url']) ?? '')) throw sandboxNotRunning();
-  return new SandboxClient(
-    address as SandboxAddress,
-    await openTransport(cli, { ca: undefined, insecure: false }),
-    cli.context.signal,
-  );
+  const transport = await openTransport(cli, { ca: undefined, insecure: false });
+  const sandbox = new SandboxClient(address as SandboxAddress, transport, cli.context.signal);
+  // A sandbox that was killed leaves its file behind.
+  await sandbox.call('GET', '/fingerprints');
+  return sandbox;
 }

@@ -23,7 +23,7 @@ import { addressFile, connectToSandbox } from './connect.ts';
 /** Two on one database would each send every event. */
 async function refuseSecondSandbox(cli: Cli): Promise<void> {
   const running = await connectToSandbox(cli)
-    .then((sandbox) => sandbox.call('GET', '/fingerprints').then(() => sandbox.address.url))
+    .then((sandbox) => sandbox.address.url)
     .catch(() => undefined);
   if (running)
     throw unavailableFailure(
