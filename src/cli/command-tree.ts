@@ -18,6 +18,7 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   'Debug and test': {
     sign: async () => (await import('./commands/sign.ts')).sign,
     verify: async () => (await import('./commands/verify.ts')).verify,
+    check: async () => (await import('./commands/check.ts')).check,
   },
   Rehearse: {
     sandbox: async () => (await import('./commands/sandbox.ts')).sandbox,

@@ -12,7 +12,7 @@ export interface Context {
   readonly env: Environment;
   readonly cwd: string;
   readonly clock: Clock;
-  /** Aborts on SIGINT or SIGTERM. */
+  /** Aborts on SIGINT, SIGTERM or SIGHUP. */
   readonly signal: AbortSignal;
 }
 

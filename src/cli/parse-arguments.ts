@@ -72,7 +72,7 @@ export async function parseArguments(
       const name = longName(flag);
       commander
         .addOption(option)
-        .on(`option:${option.name()}`, (word = '') => given.set(name, [...(given.get(name) ?? []), word]));
+        .on(`option:${option.name()}`, (word) => given.set(name, [...(given.get(name) ?? []), word ?? '']));
     }
   }
 

@@ -10,7 +10,7 @@ export { main };
 export async function runProcess(): Promise<void> {
   const interruption = new AbortController();
   setMaxListeners(0, interruption.signal);
-  for (const name of ['SIGINT', 'SIGTERM']) {
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () =>
       interruption.signal.aborted ? process.exit(EXIT.interrupted) : interruption.abort(),
     );

@@ -1,0 +1,69 @@
+import { succeeded } from '../../core/answer.ts';
+import { SECOND } from '../../core/clock.ts';
+import { header } from '../../core/request.ts';
+import { formatDuration } from '../../core/units.ts';
+import { guaranteesOf } from '../../providers/guarantees.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { type Case, Inconclusive, mustIf } from '../case.ts';
+import { ACCEPTED, describe, observe } from '../expectations.ts';
+
+const PROMPT_MS = 2 * SECOND;
+const WORK_AFTERWARDS = 'Store the delivery, answer, and do the work afterwards.';
+
+export const FIRST_CASE_ID = 'valid/plain';
+
+export function answerCases(provider: Provider): Case[] {
+  return [
+    {
+      id: FIRST_CASE_ID,
+      level: 'must',
+      rule: 'A valid delivery is accepted',
+      expected: ACCEPTED.words,
+      fix: 'Check the URL and the secret. Until this passes, a refusal proves nothing.',
+      judgesFirst: true,
+      run: async (_probe, first) => observe(first, ACCEPTED),
+    },
+    {
+      id: 'answer/in-time',
+      level: mustIf(guaranteesOf(provider).timeout),
+      rule: 'The answer comes before the sender gives up',
+      expected: `within ${formatDuration(provider.timeoutMs)}`,
+      fix: WORK_AFTERWARDS,
+      judgesFirst: true,
+      async run(_probe, first) {
+        if ('error' in first && first.error.code !== 'timeout') throw new Inconclusive(describe(first));
+        return {
+          holds: 'status' in first,
+          actual: 'status' in first ? formatDuration(first.durationMs) : describe(first),
+        };
+      },
+    },
+    {
+      id: 'answer/no-redirect',
+      level: 'must',
+      rule: 'The answer is no redirect',
+      expected: 'no 3xx',
+      fix: 'Give the provider the final URL, with its scheme and slash, and exempt it from login redirects.',
+      judgesFirst: true,
+      async run(_probe, first) {
+        if ('error' in first) throw new Inconclusive(describe(first));
+        const isRedirect = first.status >= 300 && first.status < 400;
+        return {
+          holds: !isRedirect,
+          actual: isRedirect ? `${first.status} to ${header(first, 'Location')}` : describe(first),
+        };
+      },
+    },
+    {
+      id: 'answer/prompt',
+      level: 'should',
+      rule: 'The answer does not wait for the work',
+      expected: `within ${formatDuration(PROMPT_MS)}`,
+      fix: WORK_AFTERWARDS,
+      run: async (_probe, first) => ({
+        holds: succeeded(first) && first.durationMs < PROMPT_MS,
+        actual: formatDuration(first.durationMs),
+      }),
+    },
+  ];
+}

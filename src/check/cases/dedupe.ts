@@ -1,0 +1,173 @@
+import { type Answer, succeeded } from '../../core/answer.ts';
+import { SECOND } from '../../core/clock.ts';
+import { newId } from '../../core/ids.ts';
+import { withHeaders } from '../../core/request.ts';
+import { count } from '../../core/units.ts';
+import type { OutgoingEvent } from '../../deliver/outgoing.ts';
+import { guaranteesOf } from '../../providers/guarantees.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { type Case, Inconclusive, mustIf, type Observation, when } from '../case.ts';
+import { ACCEPTED, type CaseText, describe, expecting, sendAccepted } from '../expectations.ts';
+import type { Probe } from '../probe.ts';
+import { RACING_COPIES } from './nonce.ts';
+
+/** Work comes after the answer, so a count gets this long to appear, and then a moment to grow. */
+const EFFECT_PATIENCE_MS = 3 * SECOND;
+const SETTLE_MS = 150;
+
+export const NEEDS_COUNT = 'not observed: needs --count-effects';
+
+async function settledCount({ target }: Probe, eventId: string, isExpected: boolean): Promise<number> {
+  const { clock, signal, countEffects } = target;
+  const giveUpAt = clock.now() + (isExpected ? EFFECT_PATIENCE_MS : 0);
+  while (clock.now() < giveUpAt && (await countEffects?.(eventId)) === 0)
+    await clock.sleep(SETTLE_MS / 3, signal);
+  await clock.sleep(SETTLE_MS, signal);
+  return (await countEffects?.(eventId)) ?? 0;
+}
+
+function counted(times: number, wanted: number): Observation {
+  return { holds: times === wanted, actual: `processed ${count(times, 'time')}` };
+}
+
+function effectCase(
+  { level = 'must', ...text }: CaseText,
+  wanted: 0 | 1,
+  act: (probe: Probe, event: OutgoingEvent) => Promise<unknown>,
+): Case {
+  return {
+    ...text,
+    level,
+    expected: wanted === 0 ? 'not processed' : 'processed once',
+    async run(probe) {
+      if (!probe.target.countEffects) return { holds: undefined, actual: NEEDS_COUNT };
+      const event = probe.event();
+      await act(probe, event);
+      if (wanted === 1) return counted(await settledCount(probe, event.id ?? '', true), wanted);
+      // A zero means something only once a later, valid event has been counted.
+      const control = probe.event();
+      await sendAccepted(probe, probe.sign(control));
+      if ((await settledCount(probe, control.id ?? '', true)) === 0)
+        throw new Inconclusive('even a valid event was not counted');
+      return counted(await settledCount(probe, event.id ?? '', false), wanted);
+    },
+  };
+}
+
+/** An answer, less the ids and figures that differ each time. */
+function shapeOf(answer: Answer): string {
+  return 'error' in answer
+    ? describe(answer)
+    : `${answer.status} ${answer.body.toString().replace(/[\w-]*\d[\w-]*/g, '#')}`;
+}
+
+function changedHeadersCase(idHeader: string): Case {
+  return {
+    id: 'dedupe/unsigned-headers',
+    level: 'should',
+    rule: 'A replay with its unsigned headers changed is not processed',
+    expected: 'treated as a duplicate, or refused',
+    fix: `Deduplicate on the id in the signed body. Anyone who has seen a request can change ${idHeader}.`,
+    async run(probe) {
+      const [event, otherId, timestamp] = [probe.event(), newId('evt'), probe.timestamp()];
+      const asNew = await sendAccepted(probe, probe.sign(event, { timestamp }));
+      const replay = await probe.send(withHeaders(probe.sign(event, { timestamp }), [[idHeader, otherId]]));
+      if (!succeeded(replay))
+        return { holds: 'status' in replay && replay.status < 500, actual: describe(replay) };
+      if (probe.target.countEffects)
+        return counted(
+          (await settledCount(probe, event.id ?? '', true)) + (await settledCount(probe, otherId, false)),
+          1,
+        );
+
+      // Without a count, the answers tell only if this receiver answers a duplicate differently.
+      const asDuplicate = shapeOf(await probe.send(probe.sign(event)));
+      if (asDuplicate === shapeOf(asNew)) return { holds: undefined, actual: NEEDS_COUNT };
+      const isNew = shapeOf(replay) === shapeOf(asNew);
+      return { holds: !isNew, actual: isNew ? 'answered as a new event' : 'not answered as a new event' };
+    },
+  };
+}
+
+export function dedupeCases(provider: Provider): Case[] {
+  const { eventId } = provider;
+  if (!eventId) return [];
+  const level = mustIf(guaranteesOf(provider).redelivery);
+  const claim = 'Claim the event id in one atomic step before processing, and remember it for 7 days.';
+  const retry = (probe: Probe, event: OutgoingEvent): Promise<Answer> =>
+    probe.send(probe.sign(event, { attempt: 2 }));
+  return [
+    expecting(
+      ACCEPTED,
+      {
+        id: 'dedupe/retry',
+        level,
+        rule: 'A retry of a processed event is acknowledged',
+        fix: 'Answer 2xx to an event that you have seen, or the sender goes on retrying.',
+      },
+      async (probe) => {
+        const event = probe.event();
+        await sendAccepted(probe, probe.sign(event));
+        return probe.sign(event, { attempt: 2 });
+      },
+    ),
+    ...when(eventId.bodyPath && eventId.header, changedHeadersCase(eventId.header?.[0] ?? '')),
+    effectCase(
+      {
+        id: 'effects/processed',
+        rule: 'A new event is processed, even if its content is not new',
+        fix: 'Deduplicate on the id, never on content. Check too that --count-effects reads $ROLCHAT_EVENT_ID.',
+      },
+      1,
+      (probe, event) => sendAccepted(probe, probe.sign(event)),
+    ),
+    effectCase(
+      {
+        id: 'effects/once',
+        level,
+        rule: 'A retried event is processed once',
+        fix: `${claim} The nonce is new on each retry.`,
+      },
+      1,
+      async (probe, event) => {
+        await sendAccepted(probe, probe.sign(event));
+        await retry(probe, event);
+      },
+    ),
+    effectCase(
+      {
+        id: 'effects/race',
+        level,
+        rule: 'Parallel retries are processed once',
+        fix: `${claim} A read and then a write lets several through.`,
+      },
+      1,
+      (probe, event) => Promise.all(Array.from({ length: RACING_COPIES }, () => retry(probe, event))),
+    ),
+    effectCase(
+      {
+        id: 'effects/rejected',
+        rule: 'A refused delivery is not processed',
+        fix: 'Return after sending the refusal.',
+      },
+      0,
+      async (probe, event) => {
+        await probe.send(probe.forge(event));
+        if (provider.scheme.timestamps)
+          await probe.send(probe.sign(event, { timestamp: probe.timestamp(-86_400) }));
+      },
+    ),
+    effectCase(
+      {
+        id: 'effects/after-forgery',
+        rule: 'A forgery does not block the real event',
+        fix: 'Mark an event as seen only after its signature holds.',
+      },
+      1,
+      async (probe, event) => {
+        await probe.send(probe.forge(event));
+        await probe.send(probe.sign(event));
+      },
+    ),
+  ];
+}

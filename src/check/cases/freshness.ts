@@ -1,0 +1,103 @@
+import { withoutHeaders } from '../../core/request.ts';
+import { guaranteesOf } from '../../providers/guarantees.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { type Case, mustIf } from '../case.ts';
+import {
+  ACCEPTED,
+  type CaseText,
+  type Expectation,
+  expecting,
+  REFUSED,
+  refusedWith,
+} from '../expectations.ts';
+
+/** Kept clear of the window's edge, which two clocks never agree on. */
+const MARGIN_SECONDS = 15;
+const DAY_SECONDS = 86_400;
+
+function skewed(expectation: Expectation, text: CaseText, skewSeconds: number): Case {
+  return expecting(expectation, text, (probe) =>
+    probe.sign(probe.event(), { timestamp: probe.timestamp(skewSeconds) }),
+  );
+}
+
+function malformed(text: Omit<CaseText, 'fix'>, write: (now: string) => string): Case {
+  const fix =
+    'Require the timestamp to be digits only before comparing it: every comparison with NaN is false.';
+  return expecting(REFUSED, { ...text, fix }, (probe) =>
+    probe.sign(probe.event(), { timestamp: write(probe.timestamp()) }),
+  );
+}
+
+export function freshnessCases(provider: Provider): Case[] {
+  const { toleranceSeconds: tolerance } = provider;
+  if (tolerance === undefined) return [];
+  const { window, statuses } = guaranteesOf(provider);
+  const stale = refusedWith(400, statuses);
+  const [inside, outside] = [tolerance - MARGIN_SECONDS, tolerance + MARGIN_SECONDS];
+  const [past, future] = [mustIf(window), mustIf(window === 'both')];
+  const fix = `Refuse with ${stale.words} when abs(now - timestamp) > ${tolerance}, both in seconds.`;
+  const allow = `Allow ${tolerance} s either way, and keep your clock right with NTP.`;
+  return [
+    skewed(
+      ACCEPTED,
+      { id: 'valid/clock-behind', level: past, rule: `A timestamp ${inside} s old is accepted`, fix: allow },
+      -inside,
+    ),
+    skewed(
+      ACCEPTED,
+      {
+        id: 'valid/clock-ahead',
+        level: future,
+        rule: `A timestamp ${inside} s ahead is accepted`,
+        fix: allow,
+      },
+      inside,
+    ),
+    skewed(
+      stale,
+      { id: 'freshness/just-old', level: past, rule: `A timestamp ${outside} s old is refused`, fix },
+      -outside,
+    ),
+    skewed(stale, { id: 'freshness/far-old', rule: 'A timestamp a day old is refused', fix }, -DAY_SECONDS),
+    skewed(
+      stale,
+      { id: 'freshness/just-future', level: future, rule: `A timestamp ${outside} s ahead is refused`, fix },
+      outside,
+    ),
+    skewed(
+      stale,
+      { id: 'freshness/far-future', level: future, rule: 'A timestamp a day ahead is refused', fix },
+      DAY_SECONDS,
+    ),
+    expecting(
+      REFUSED,
+      {
+        id: 'freshness/missing',
+        rule: 'A missing timestamp is refused',
+        fix: 'Refuse a request without a timestamp; do not skip the check.',
+      },
+      (probe) => {
+        // Signed as a receiver that reads the absent header as empty would expect.
+        const request = probe.sign(probe.event(), { timestamp: '' });
+        return withoutHeaders(
+          request,
+          request.headers.filter(([, value]) => value === '').map(([name]) => name),
+        );
+      },
+    ),
+    malformed({ id: 'freshness/not-a-number', rule: 'A signed timestamp of "abc" is refused' }, () => 'abc'),
+    malformed(
+      { id: 'freshness/nan', level: mustIf(statuses), rule: 'A signed timestamp of "NaN" is refused' },
+      () => 'NaN',
+    ),
+    malformed(
+      {
+        id: 'freshness/junk-after',
+        level: 'should',
+        rule: 'A signed timestamp with letters after it is refused',
+      },
+      (now) => `${now}abc`,
+    ),
+  ];
+}

@@ -1,0 +1,64 @@
+import { newId } from '../../core/ids.ts';
+import { guaranteesOf } from '../../providers/guarantees.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { type Case, when } from '../case.ts';
+import { ACCEPTED, expecting, REFUSED, refusedWith, sendAccepted } from '../expectations.ts';
+
+const fix = 'Check in this order: freshness, signature, nonce, parse, dedupe.';
+const NOT_JSON = Buffer.from('{"id": not json');
+
+/** Only where the statuses are stated can the order be seen from outside. */
+export function orderCases(provider: Provider): Case[] {
+  if (!guaranteesOf(provider).statuses) return [];
+  return [
+    expecting(
+      refusedWith(400, true),
+      { id: 'order/freshness-first', rule: 'A request both stale and forged is refused as stale', fix },
+      (probe) => probe.forge(probe.event(), { timestamp: probe.timestamp(-3600) }),
+    ),
+    expecting(
+      refusedWith(401, true),
+      {
+        id: 'order/signature-before-parse',
+        rule: 'Nothing is parsed before the signature holds',
+        fix: `${fix} Keep JSON middleware off this route.`,
+      },
+      (probe) => probe.forge({ ...probe.event(), body: NOT_JSON }),
+    ),
+    expecting(
+      refusedWith(401, true),
+      {
+        id: 'order/signature-before-state',
+        rule: 'A forged copy of a known delivery is refused as forged',
+        fix,
+      },
+      async (probe) => {
+        const [event, stamp] = [probe.event(), { nonce: newId('nonce') }];
+        await sendAccepted(probe, probe.sign(event, stamp));
+        return probe.forge(event, stamp);
+      },
+    ),
+    ...when(
+      provider.nonce,
+      expecting(
+        ACCEPTED,
+        { id: 'order/forgery-keeps-nonce', rule: 'A forgery does not spend its nonce', fix },
+        async (probe) => {
+          const [event, stamp] = [probe.event(), { nonce: newId('nonce') }];
+          await probe.send(probe.forge(event, stamp));
+          return probe.sign(event, stamp);
+        },
+      ),
+    ),
+    expecting(
+      REFUSED,
+      {
+        id: 'parse/not-json',
+        level: 'should',
+        rule: 'A signed body that is not JSON is refused',
+        fix: 'Catch the parse error and answer 400; a 5xx would be retried in vain.',
+      },
+      (probe) => probe.sign({ ...probe.event(), body: NOT_JSON }),
+    ),
+  ];
+}

@@ -1,0 +1,226 @@
+import type { Answer } from '../../core/answer.ts';
+import { appendQuery, type Header, type WireRequest, withoutHeaders } from '../../core/request.ts';
+import { Secret } from '../../core/secret.ts';
+import { tamperWith } from '../../deliver/faults.ts';
+import { guaranteesOf } from '../../providers/guarantees.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { cook, type Recipe } from '../../signing/recipe.ts';
+import { type Case, mustIf, when } from '../case.ts';
+import { type CaseText, type Expectation, expecting, REFUSED, refusedWith } from '../expectations.ts';
+import type { Probe } from '../probe.ts';
+import { editDigest, flipBit, signatureOf, withSignature } from '../signature-text.ts';
+
+const VERIFY = 'Compute the signature over the raw body, and refuse the request unless it matches.';
+const WHOLE = 'Compare the whole signature, in constant time, after checking its length.';
+const NO_CRASH =
+  'Check the form of the header first. A 5xx makes the sender retry, and a crash lets anyone stop you.';
+
+/** Signed with the right secret, by another recipe. */
+function cooked(probe: Probe, changes: Partial<Recipe>): WireRequest {
+  const { provider, secret } = probe.target;
+  const request = probe.sign();
+  const evidence = provider.scheme.evidence?.(request, []);
+  if (!evidence) return request;
+  const recipe = { ...evidence.recipe, ...changes };
+  const before = signatureOf(provider, request).before.replace('sha256', recipe.hash);
+  return withSignature(
+    provider,
+    request,
+    before + cook(recipe, secret.reveal(), evidence.fields).toString(recipe.encoding),
+  );
+}
+
+function textOf(answer: Answer): string {
+  return 'error' in answer
+    ? ''
+    : `${answer.headers.flat().join('\n')}\n${answer.body}`.replaceAll('\\/', '/').toLowerCase();
+}
+
+const leakCase: Case = {
+  id: 'signature/no-leak',
+  level: 'must',
+  rule: 'A refusal does not give away the right signature',
+  expected: 'neither signature nor secret in the response',
+  fix: 'Answer with a fixed message. With the expected signature in hand, anyone can send anything.',
+  async run(probe) {
+    const { provider, secret } = probe.target;
+    for (const spoil of [
+      (digest: string) => digest.replace(/\w/g, (character) => (character === 'a' ? 'b' : 'a')),
+      () => 'abc',
+    ]) {
+      const valid = probe.sign();
+      const { digest } = signatureOf(provider, valid);
+      const text = textOf(await probe.send(editDigest(provider, valid, spoil)));
+      if (text.includes(digest.slice(0, 20).toLowerCase()))
+        return { holds: false, actual: 'the response holds the expected signature' };
+      // A very short secret, such as "secret", would be found in any error message.
+      if (secret.reveal().length >= 12 && text.includes(secret.reveal().toLowerCase()))
+        return { holds: false, actual: 'the response holds the secret' };
+    }
+    return { holds: true, actual: 'neither' };
+  },
+};
+
+export function signatureCases(provider: Provider): Case[] {
+  const { scheme } = provider;
+  const { statuses, bodyOnlyHeader } = guaranteesOf(provider);
+  const wrong = refusedWith(401, statuses);
+  const [name] = scheme.signatureHeaders;
+  const edited = (expectation: Expectation, text: CaseText, edit: (digest: string) => string): Case =>
+    expecting(expectation, text, (probe) => editDigest(provider, probe.sign(), edit));
+  const isTimedHmac = scheme.evidence && scheme.timestamps;
+
+  return [
+    expecting(
+      wrong,
+      { id: 'signature/wrong-secret', rule: 'Another secret is refused', fix: VERIFY },
+      (probe) => probe.forge(),
+    ),
+    ...when(
+      scheme.evidence,
+      expecting(
+        wrong,
+        {
+          id: 'signature/empty-secret',
+          rule: 'An empty secret is refused',
+          fix: 'Leave unset secrets, such as a missing previous one, out of those that you try.',
+        },
+        (probe) => probe.sign(probe.event(), { secret: new Secret('') }),
+      ),
+    ),
+    ...when(
+      !scheme.sendsSecret,
+      expecting(
+        wrong,
+        { id: 'signature/altered-body', rule: 'An altered body is refused', fix: VERIFY },
+        (probe) => {
+          const request = probe.sign();
+          return { ...request, body: tamperWith(request.body) };
+        },
+      ),
+    ),
+    ...when(
+      scheme.timestamps,
+      expecting(
+        wrong,
+        {
+          id: 'signature/altered-timestamp',
+          rule: 'An altered timestamp is refused',
+          fix: "Put the header's own timestamp into the signed string.",
+        },
+        (probe) => {
+          const [signed, shown] = [probe.timestamp(-1), probe.timestamp(1)];
+          const request = probe.sign(probe.event(), { timestamp: signed });
+          return {
+            ...request,
+            headers: request.headers.map(([key, value]): Header => [key, value.replace(signed, shown)]),
+          };
+        },
+      ),
+    ),
+    ...when(
+      scheme.signsUrl,
+      expecting(
+        wrong,
+        {
+          id: 'signature/altered-url',
+          rule: 'An altered query is refused',
+          fix: 'Verify the whole URL, with its query.',
+        },
+        (probe) => {
+          const request = probe.sign();
+          return { ...request, url: appendQuery(request.url, 'probe=1') };
+        },
+      ),
+    ),
+    edited(
+      wrong,
+      { id: 'signature/first-digit', rule: 'A signature wrong in its first digit is refused', fix: WHOLE },
+      (digest) => flipBit(digest, 'first'),
+    ),
+    edited(
+      wrong,
+      { id: 'signature/last-digit', rule: 'A signature wrong in its last digit is refused', fix: WHOLE },
+      (digest) => flipBit(digest, 'last'),
+    ),
+    expecting(
+      REFUSED,
+      {
+        id: 'signature/missing',
+        rule: 'A missing signature is refused',
+        fix: `Refuse a request without ${name}; do not skip the check.`,
+      },
+      (probe) => withoutHeaders(probe.sign(), scheme.signatureHeaders),
+    ),
+    expecting(
+      REFUSED,
+      { id: 'signature/empty', rule: 'An empty signature is refused', fix: NO_CRASH },
+      (probe) => withSignature(provider, probe.sign(), ''),
+    ),
+    edited(
+      REFUSED,
+      {
+        id: 'signature/cut-short',
+        rule: 'A signature cut short is refused',
+        fix: `${WHOLE} timingSafeEqual throws on unequal lengths.`,
+      },
+      (digest) => digest.slice(0, Math.floor(digest.length / 8) * 4),
+    ),
+    edited(
+      REFUSED,
+      {
+        id: 'signature/junk-after',
+        level: mustIf(statuses),
+        rule: 'A signature with junk after it is refused',
+        fix: `${WHOLE} Hex and base64 decoders skip what they cannot read.`,
+      },
+      (digest) => `${digest}zz`,
+    ),
+    edited(
+      REFUSED,
+      {
+        id: 'signature/non-ascii',
+        rule: 'A signature beyond ASCII is refused',
+        fix: `${NO_CRASH} Compare bytes, not text.`,
+      },
+      (digest) => `${digest.slice(0, -4)}\xc3\xa9\xc3\xa9`,
+    ),
+    ...when(
+      scheme.evidence,
+      expecting(
+        REFUSED,
+        {
+          id: 'signature/other-algorithm',
+          rule: 'Another algorithm is refused',
+          fix: 'Use the one fixed algorithm; never take it from the header.',
+        },
+        (probe) => cooked(probe, { hash: scheme.signsUrl ? 'md5' : 'sha1' }),
+      ),
+    ),
+    ...when(
+      isTimedHmac,
+      expecting(
+        wrong,
+        {
+          id: 'signature/body-only',
+          rule: 'A signature of the body alone is refused',
+          fix: 'Accept only the signature that covers the timestamp; the other can be replayed for ever.',
+        },
+        (probe) => cooked(probe, { parts: ['body'] }),
+      ),
+    ),
+    ...when(
+      bodyOnlyHeader,
+      expecting(
+        REFUSED,
+        {
+          id: 'signature/no-fallback',
+          rule: `${bodyOnlyHeader} alone is refused`,
+          fix: `Verify ${name}, and never fall back on ${bodyOnlyHeader}.`,
+        },
+        (probe) => withoutHeaders(probe.sign(), [name]),
+      ),
+    ),
+    leakCase,
+  ];
+}

@@ -1,0 +1,58 @@
+import { type Answer, succeeded } from '../core/answer.ts';
+import type { WireRequest } from '../core/request.ts';
+import { type Case, Inconclusive, type Level, type Observation } from './case.ts';
+import type { Probe } from './probe.ts';
+
+export interface Expectation {
+  readonly words: string;
+  accepts(status: number): boolean;
+}
+
+export const ACCEPTED: Expectation = { words: '2xx', accepts: (status) => status >= 200 && status < 300 };
+
+/** 408 and 429 say "try again", not "no". */
+export const REFUSED: Expectation = {
+  words: '4xx',
+  accepts: (status) => status >= 400 && status < 500 && status !== 408 && status !== 429,
+};
+
+/** The very status where the provider names one, else any refusal. */
+export function refusedWith(status: number, isStated: unknown): Expectation {
+  return isStated ? { words: String(status), accepts: (given) => given === status } : REFUSED;
+}
+
+export function describe(answer: Answer): string {
+  return 'error' in answer ? answer.error.message : String(answer.status);
+}
+
+export function observe(answer: Answer, expectation: Expectation): Observation {
+  return { holds: 'status' in answer && expectation.accepts(answer.status), actual: describe(answer) };
+}
+
+/** For the valid delivery that a case builds on. */
+export async function sendAccepted(probe: Probe, request: WireRequest): Promise<Answer> {
+  const answer = await probe.send(request);
+  if (succeeded(answer)) return answer;
+  throw new Inconclusive(`the valid delivery that this builds on got ${describe(answer)}`);
+}
+
+export interface CaseText {
+  readonly id: string;
+  readonly level?: Level;
+  readonly rule: string;
+  readonly fix: string;
+}
+
+/** A case that ends in one request, and judges its status. */
+export function expecting(
+  expectation: Expectation,
+  { level = 'must', ...text }: CaseText,
+  build: (probe: Probe) => WireRequest | Promise<WireRequest>,
+): Case {
+  return {
+    ...text,
+    level,
+    expected: expectation.words,
+    run: async (probe) => observe(await probe.send(await build(probe)), expectation),
+  };
+}

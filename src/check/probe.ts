@@ -1,0 +1,78 @@
+import type { Answer } from '../core/answer.ts';
+import { SECOND } from '../core/clock.ts';
+import { childOf, type JsonNode, jsonString, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
+import type { WireRequest } from '../core/request.ts';
+import { Secret } from '../core/secret.ts';
+import { post, type Sender } from '../deliver/deliver.ts';
+import { type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../deliver/outgoing.ts';
+import { sampleEvent } from '../deliver/sample-event.ts';
+import type { Provider } from '../providers/provider.ts';
+import { Inconclusive } from './case.ts';
+
+export interface Target extends Sender {
+  readonly previousSecret?: Secret;
+  readonly verifyToken?: string;
+  /** How many times the receiver has processed this event. */
+  countEffects?(eventId: string): Promise<number>;
+}
+
+export function firstSample(provider: Provider): { type: string; isForm: boolean } {
+  const [type = '', sample] = Object.entries(provider.samples)[0] ?? [];
+  return { type, isForm: sample?.form === true };
+}
+
+/** Builds and sends the requests of the cases. Each is valid, and new, in all but what its case changes. */
+export class Probe {
+  constructor(readonly target: Target) {}
+
+  /** Compact and plain, so that even a receiver which writes the JSON again takes it, and fails only the case for that. */
+  event(type = firstSample(this.target.provider).type): OutgoingEvent {
+    const { provider, clock } = this.target;
+    const event = sampleEvent(provider, type, clock.now());
+    const text = event.body.toString();
+    const plain = firstSample(provider).isForm
+      ? text.replace(/%[89A-F][\dA-F]/g, '')
+      : text.replace(/\P{ASCII}|[/<>&]/gu, '');
+    return { ...event, body: Buffer.from(plain) };
+  }
+
+  /** An event with one more field, whose value is this JSON or form text exactly. */
+  eventWith(source: string): OutgoingEvent {
+    const event = this.event();
+    const root = parseJsonTree(event.body.toString());
+    if (!root) return { ...event, body: Buffer.from(`${event.body}&Probe=${source}`) };
+    const holder: JsonNode = childOf(root, 'data') ?? childOf(root, '0') ?? root;
+    if (holder.kind === 'object')
+      holder.members.push({ key: jsonString('probe'), value: { kind: 'scalar', source, offset: 0 } });
+    return { ...event, body: Buffer.from(writeJsonTree(root)) };
+  }
+
+  timestamp(skewSeconds = 0): string {
+    return timestampAt(this.target.clock.now() + skewSeconds * SECOND);
+  }
+
+  sign(event = this.event(), changes: Partial<Stamp> = {}): WireRequest {
+    const { provider, url, publicUrl, secret } = this.target;
+    return signedRequest(provider, event, {
+      url,
+      publicUrl,
+      secret,
+      timestamp: this.timestamp(),
+      ...changes,
+    });
+  }
+
+  forge(event = this.event(), changes: Partial<Stamp> = {}): WireRequest {
+    return this.sign(event, { secret: new Secret(this.target.provider.secret.generate()), ...changes });
+  }
+
+  async send(request: WireRequest, chunks?: readonly Buffer[]): Promise<Answer> {
+    const { transport, provider, signal, timeoutMs = provider.timeoutMs } = this.target;
+    const answer = await (chunks
+      ? transport(request, { timeoutMs, signal, chunks })
+      : post(this.target, request));
+    if ('error' in answer && answer.error.code === 'refused')
+      throw new Inconclusive('the receiver is no longer running');
+    return answer;
+  }
+}

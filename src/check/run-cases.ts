@@ -1,0 +1,59 @@
+import { type Answer, succeeded } from '../core/answer.ts';
+import { type Case, type CaseResult, Inconclusive } from './case.ts';
+import type { Probe } from './probe.ts';
+
+/** No status code shows these, with or without a count of effects. */
+export const NEVER_OBSERVED = [
+  'constant-time comparison',
+  '503 during a store outage',
+  'how long nonces and event ids are remembered',
+];
+
+async function resultOf(
+  { run, judgesFirst, level }: Case,
+  probe: Probe,
+  first: Answer,
+  isStrict: boolean,
+): Promise<Pick<CaseResult, 'result' | 'actual'>> {
+  // A receiver that refuses everything would otherwise pass every negative case.
+  if (!judgesFirst && !succeeded(first))
+    return { result: 'inconclusive', actual: 'the valid delivery was refused' };
+  try {
+    const { holds, actual } = await run(probe, first);
+    if (holds === undefined) return { result: 'skipped', actual };
+    return { result: holds ? 'passed' : level === 'must' || isStrict ? 'failed' : 'warned', actual };
+  } catch (error) {
+    if (error instanceof Inconclusive) return { result: 'inconclusive', actual: error.message };
+    throw error;
+  }
+}
+
+/** One at a time, so that a crash is blamed on the case that caused it. */
+export async function runCases(
+  cases: readonly Case[],
+  probe: Probe,
+  first: Answer,
+  isStrict: boolean,
+): Promise<CaseResult[]> {
+  const results: CaseResult[] = [];
+  for (const each of cases) {
+    const { id, level, rule, expected, fix } = each;
+    const startedAt = performance.now();
+    const { result, actual } = await resultOf(each, probe, first, isStrict);
+    results.push({
+      id,
+      level,
+      result,
+      rule,
+      expected,
+      actual,
+      fix,
+      durationMs: Math.round(performance.now() - startedAt),
+    });
+  }
+  return results;
+}
+
+export function isSound(results: readonly CaseResult[]): boolean {
+  return results.every(({ result }) => result !== 'failed' && result !== 'inconclusive');
+}

@@ -1,0 +1,62 @@
+import type { CaseResult } from '../../check/case.ts';
+import { groupOf } from '../../check/catalogue.ts';
+import type { Channel } from '../terminal.ts';
+import { mark } from './checks.ts';
+
+const RESULTS = ['passed', 'failed', 'warned', 'inconclusive', 'skipped'] as const;
+
+function problemLines(
+  out: Channel,
+  { id, level, result, rule, expected, actual, fix }: CaseResult,
+): string[] {
+  const { bold, dim } = out.paint;
+  return [
+    `  ${mark(out, result === 'failed' ? 'failed' : 'warned')} ${bold(id)} ${dim(`(${level})`)}`,
+    ...out.indented(6, `${rule}: expected ${expected}, got ${actual}.`),
+    ...out.indented(6, fix, dim),
+  ];
+}
+
+function tally(results: readonly CaseResult[]): string {
+  const counts = RESULTS.map(
+    (wanted) => [results.filter(({ result }) => result === wanted).length, wanted] as const,
+  );
+  return counts
+    .filter(([amount]) => amount > 0)
+    .map((pair) => pair.join(' '))
+    .join(', ');
+}
+
+/** A line for each group, with what went wrong in it beneath. */
+export function caseLines(out: Channel, results: readonly CaseResult[]): string[] {
+  return [...new Set(results.map(({ id }) => groupOf(id)))].flatMap((group) => {
+    const members = results.filter(({ id }) => groupOf(id) === group);
+    const has = (wanted: CaseResult['result']): boolean => members.some(({ result }) => result === wanted);
+    const overall = has('failed')
+      ? 'failed'
+      : has('warned') || has('inconclusive')
+        ? 'warned'
+        : has('passed')
+          ? 'passed'
+          : 'skipped';
+    const reasons = new Set(
+      members
+        .filter(({ result }) => result === 'inconclusive' || result === 'skipped')
+        .map(({ actual }) => actual),
+    );
+    return [
+      ...out.hanging(
+        `${mark(out, overall)} ${group.padEnd(11)}`,
+        13,
+        tally(members) + (reasons.size > 0 ? ` (${[...reasons].join('; ')})` : ''),
+      ),
+      ...members
+        .filter(({ result }) => result === 'failed' || result === 'warned')
+        .flatMap((result) => problemLines(out, result)),
+    ];
+  });
+}
+
+export function totalLine({ paint }: Channel, results: readonly CaseResult[], ok: boolean): string {
+  return (ok ? paint.green : paint.red)(`${ok ? 'Passed' : 'Failed'}: ${tally(results)}.`);
+}
