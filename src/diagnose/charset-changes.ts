@@ -27,8 +27,12 @@ function beyondAscii(
 function codePageChanges(name: string, label: string): BodyChange[] {
   const characters = codePage(label);
   const bytes = new Map(characters.map((character, byte) => [character, String.fromCharCode(byte)]));
+  const unlikeLatin1 = characters.flatMap((character, byte) =>
+    character.charCodeAt(0) === byte ? [] : [String.fromCharCode(byte)],
+  );
+  const differing = new RegExp(`[${unlikeLatin1.join('')}]`, 'g');
   const misread = (body: Buffer): string =>
-    body.toString('latin1').replace(/[\x80-\xff]/g, (byte) => characters[byte.charCodeAt(0)] ?? '');
+    body.toString('latin1').replace(differing, (byte) => characters[byte.charCodeAt(0)] ?? '');
   const encode = (body: Buffer): Buffer =>
     Buffer.from(
       body.toString().replace(/\P{ASCII}/gu, (character) => bytes.get(character) ?? '?'),

@@ -119,6 +119,8 @@ export async function diagnose(question: Question, pace: Pace): Promise<Diagnosi
   const signatures =
     computed === undefined ? evidence.signatures.slice(0, MAX_SIGNATURES) : [computed.trim()];
   const readings = signatures.flatMap((signature) => readingsOf(signature, recipe));
+  const withRightHash = readings.filter(({ hash }) => hash === recipe.hash);
+  const likeliest = withRightHash.length > 0 ? withRightHash : readings;
   const stages =
     readings.length > 0
       ? stagesFor({ ...question, otherSecrets, right: { recipe, fields, secret: secret.reveal() } })
@@ -126,12 +128,14 @@ export async function diagnose(question: Question, pace: Pace): Promise<Diagnosi
   const ruledOut: string[] = [];
   const leftOut: string[] = [];
   let hasTime = true;
-  for (const { name, steps } of stages) {
+  for (const { name, isLong, steps } of stages) {
     const variants = hasTime ? steps() : undefined;
     for (const variant of variants ?? []) {
-      const reading = variant && matchingReading(readings, variant);
+      const reading = variant && matchingReading(isLong ? likeliest : readings, variant);
       if (reading) return { ...NO_DIAGNOSIS, causes: explain(question, recipe, variant, reading) };
-      hasTime = await pace();
+      const goesOn = pace();
+      // Awaiting a plain answer would cost about as much as a small try.
+      hasTime = typeof goesOn === 'boolean' ? goesOn : await goesOn;
       if (!hasTime) break;
     }
     (variants && hasTime ? ruledOut : leftOut).push(name);

@@ -36,11 +36,23 @@ export interface Variant {
   readonly draft: Draft;
 }
 
+const joinedForms = new WeakMap<Buffer, Buffer>();
+
+/** Sorting a form's fields costs far more than hashing them, and most drafts share their body. */
+function messageOf(recipe: Recipe, fields: Fields): Buffer[] {
+  if (!recipe.parts.includes('form')) return messagePieces(recipe, fields);
+  const body =
+    joinedForms.get(fields.body) ?? Buffer.concat(messagePieces({ parts: ['form'], separator: '' }, fields));
+  joinedForms.set(fields.body, body);
+  const parts = recipe.parts.map((part) => (part === 'form' ? 'body' : part));
+  return messagePieces({ ...recipe, parts }, { ...fields, body });
+}
+
 export function digestOfDraft(
   { recipe, fields, secret, toKey, mix }: Draft,
   hash: HashName = recipe.hash,
 ): Buffer {
-  const message = messagePieces(recipe, fields);
+  const message = messageOf(recipe, fields);
   if (recipe.key === 'none') return digestOf(hash, undefined, message);
   return (mix ?? digestOf)(hash, toKey?.(secret) ?? keyOf(secret, recipe.key), message);
 }

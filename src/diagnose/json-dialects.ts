@@ -1,12 +1,18 @@
 import type { JsonLayout } from '../core/json-tree.ts';
 import { byteEscape, unicodeEscape } from '../core/text.ts';
 
+export type LayoutName = 'compact' | 'spaced' | 'two' | 'four' | 'tabs' | 'jackson';
+
 /** How one language's library spells the values that it has parsed. */
 export interface Dialect {
   /** Finishes "spelt the way of …". */
   readonly name: string;
   text(value: string): string;
   number(source: string): string;
+  /** The layouts in which this library is usually met. */
+  readonly usual?: readonly LayoutName[];
+  /** Whether it sorts keys, by itself or by a common option. */
+  readonly sortsKeys?: true;
   readonly literals?: Readonly<Record<string, string>>;
   /** For a language's own way to print an object, which has one layout and is not JSON. */
   readonly layouts?: readonly JsonLayout[];
@@ -57,6 +63,7 @@ function writeFloat(source: string, { plain, wholeSuffix, scientific }: FloatSty
 
 const isInteger = (source: string): boolean => /^-?\d+$/.test(source);
 const asDouble = (source: string): string => JSON.stringify(Number(source));
+const goNumber = (source: string): string => (Object.is(Number(source), -0) ? '-0' : asDouble(source));
 
 function keepingIntegers(style: FloatStyle): Dialect['number'] {
   return (source) => (isInteger(source) ? source.replace(/^-0$/, '0') : writeFloat(source, style));
@@ -115,31 +122,47 @@ const phpDialects: Dialect[] = [
   },
 ];
 
+const family = (traits: Pick<Dialect, 'usual' | 'sortsKeys'>, dialects: Dialect[]): Dialect[] =>
+  dialects.map((dialect) => ({ ...dialect, ...traits }));
+
 const libraries: Dialect[] = [
-  { name: 'JSON.stringify', text: plain, number: asDouble, integerKeysFirst: true },
-  { name: "Python's json.dumps", text: escaping(/[\x7f-\uffff]/g), number: keepingIntegers(PYTHON) },
-  { name: "Python's json.dumps with ensure_ascii=False", text: plain, number: keepingIntegers(PYTHON) },
-  ...phpDialects,
-  ...phpDialects.map((dialect): Dialect => ({ ...dialect, emptyObjectAsArray: true })),
   {
-    name: "Go's json.Marshal",
-    text: escaping(HTML),
-    number: (source) => (Object.is(Number(source), -0) ? '-0' : asDouble(source)),
+    name: 'JSON.stringify',
+    text: plain,
+    number: asDouble,
+    integerKeysFirst: true,
+    usual: ['compact', 'two', 'four', 'tabs'],
   },
-  { name: "Go's json.Encoder without HTML escaping", text: escaping(LINE_SEPARATORS), number: asDouble },
-  { name: "Ruby's JSON.generate", text: plain, number: keepingIntegers(RUBY) },
-  { name: "Rails' to_json", text: escaping(HTML), number: keepingIntegers(RUBY) },
-  { name: "Java's Jackson", text: escaping(undefined, { upperCase: true }), number: keepingIntegers(JAVA) },
-  {
-    name: "Java's Jackson with ESCAPE_NON_ASCII",
-    text: escaping(BEYOND_ASCII, { upperCase: true }),
-    number: keepingIntegers(JAVA),
-  },
+  ...family({ usual: ['compact', 'spaced', 'two', 'four'], sortsKeys: true }, [
+    { name: "Python's json.dumps", text: escaping(/[\x7f-\uffff]/g), number: keepingIntegers(PYTHON) },
+    { name: "Python's json.dumps with ensure_ascii=False", text: plain, number: keepingIntegers(PYTHON) },
+  ]),
+  ...family({ usual: ['compact', 'four'] }, [
+    ...phpDialects,
+    ...phpDialects.map((dialect): Dialect => ({ ...dialect, emptyObjectAsArray: true })),
+  ]),
+  ...family({ usual: ['compact', 'two', 'tabs'], sortsKeys: true }, [
+    { name: "Go's json.Marshal", text: escaping(HTML), number: goNumber },
+    { name: "Go's json.Encoder without HTML escaping", text: escaping(LINE_SEPARATORS), number: goNumber },
+  ]),
+  ...family({ usual: ['compact', 'two'] }, [
+    { name: "Ruby's JSON.generate", text: plain, number: keepingIntegers(RUBY) },
+    { name: "Rails' to_json", text: escaping(HTML), number: keepingIntegers(RUBY) },
+  ]),
+  ...family({ usual: ['compact', 'jackson'] }, [
+    { name: "Java's Jackson", text: escaping(undefined, { upperCase: true }), number: keepingIntegers(JAVA) },
+    {
+      name: "Java's Jackson with ESCAPE_NON_ASCII",
+      text: escaping(BEYOND_ASCII, { upperCase: true }),
+      number: keepingIntegers(JAVA),
+    },
+  ]),
   {
     name: "Java's Gson",
     text: escaping(/[<>&='\u2028\u2029]/g),
     number: (source) => writeFloat(source, JAVA),
     dropsNulls: true,
+    usual: ['compact', 'two'],
   },
 ];
 
@@ -148,7 +171,12 @@ const asWritten = (source: string): string => source;
 /** Each library; then each with numbers left alone, as a typed model or the sender's own writer leaves them. */
 export const DIALECTS: readonly Dialect[] = [
   ...libraries,
-  ...libraries.map(({ name, text }) => ({ name: `${name}, numbers aside`, text, number: asWritten })),
+  ...libraries.map(({ name, text, usual }) => ({
+    name: `${name}, numbers aside`,
+    text,
+    number: asWritten,
+    usual: usual?.slice(0, 2),
+  })),
   {
     name: 'a writer that escapes HTML and all beyond ASCII',
     text: escaping(/[<>&\x80-\uffff]/g),

@@ -13,7 +13,7 @@ import {
 import { listed, utf8OrUndefined } from '../core/text.ts';
 import { KB, MB } from '../core/units.ts';
 import { type BodyChange, bodyChange } from './body-change.ts';
-import { DIALECTS, type Dialect } from './json-dialects.ts';
+import { DIALECTS, type Dialect, type LayoutName } from './json-dialects.ts';
 
 // Indenting multiplies size by depth, and one step of the search cannot be interrupted.
 const MAX_BYTES = 8 * MB;
@@ -24,21 +24,47 @@ const MAX_FLOAT_GUESSES = 8;
 const FIX =
   'Parsing and writing JSON changes its bytes. Sign and verify the raw body, before any parser, logger or pretty-printer has touched it.';
 
-const LAYOUTS: readonly [words: string, layout: JsonLayout][] = [
-  ['without spaces', COMPACT],
-  ['with a space after each colon and comma', { colon: ': ', comma: ', ' }],
-  ['indented by 2 spaces', indented('  ')],
-  ['indented by 4 spaces', indented('    ')],
-  ['indented by tabs', indented('\t')],
-  ["laid out by Jackson's pretty printer", { colon: ' : ', comma: ',', indent: '  ', inlineArrays: true }],
+interface Layout {
+  readonly name?: LayoutName;
+  readonly words: string;
+  readonly spacing: JsonLayout;
+}
+
+const WITHOUT_SPACES: Layout = { name: 'compact', words: 'without spaces', spacing: COMPACT };
+
+const LAYOUTS: readonly Layout[] = [
+  WITHOUT_SPACES,
+  { name: 'spaced', words: 'with a space after each colon and comma', spacing: { colon: ': ', comma: ', ' } },
+  { name: 'two', words: 'indented by 2 spaces', spacing: indented('  ') },
+  { name: 'four', words: 'indented by 4 spaces', spacing: indented('    ') },
+  { name: 'tabs', words: 'indented by tabs', spacing: indented('\t') },
+  {
+    name: 'jackson',
+    words: "laid out by Jackson's pretty printer",
+    spacing: { colon: ' : ', comma: ',', indent: '  ', inlineArrays: true },
+  },
 ];
 
 /** No library's default, so tried only with the values spelt as they are. */
-const RARE_LAYOUTS: typeof LAYOUTS = [
-  ['with a space after each colon', { colon: ': ', comma: ',' }],
-  ['with a space after each comma', { colon: ':', comma: ', ' }],
-  ...[0, 1, 3, 8].map((width): [string, JsonLayout] => [`indented by ${width}`, indented(' '.repeat(width))]),
+const RARE_LAYOUTS: readonly Layout[] = [
+  { words: 'with a space after each colon', spacing: { colon: ': ', comma: ',' } },
+  { words: 'with a space after each comma', spacing: { colon: ':', comma: ', ' } },
+  ...[0, 1, 3, 8].map((width) => ({ words: `indented by ${width}`, spacing: indented(' '.repeat(width)) })),
 ];
+
+/** `usual` leaves out a library's spelling in a layout or key order that is not that library's. */
+export type Breadth = 'all' | 'usual';
+
+/** Stands where a scalar will go. JSON cannot hold it unescaped. */
+const HOLE = '\0';
+
+function remembered<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const values = new Map<Key, Value>();
+  return (key) => {
+    if (!values.has(key)) values.set(key, make(key));
+    return values.get(key) as Value;
+  };
+}
 
 function scalarsOf(root: JsonNode): { scalars: JsonScalar[]; depth: number } {
   const found = { scalars: [] as JsonScalar[], depth: 0 };
@@ -74,34 +100,71 @@ function arrange(members: JsonMember[], dialect: Dialect | undefined, isSorted: 
   return Object.values(Object.fromEntries(keyed));
 }
 
-/** `sortLevels` is how many levels of objects, from the top, get their keys sorted. */
-function translate(node: JsonNode, dialect: Dialect | undefined, sortLevels: number): JsonNode {
-  if (node.kind === 'scalar') return dialect ? { ...node, source: respell(node.source, dialect) } : node;
-  if (node.kind === 'array')
-    return { kind: 'array', items: node.items.map((item) => translate(item, dialect, sortLevels)) };
-  if (node.members.length === 0 && dialect?.emptyObjectAsArray) return { kind: 'array', items: [] };
-  const members = arrange(node.members, dialect, sortLevels > 0).map(({ key, value }) => ({
-    key: translate(key, dialect, 0) as JsonScalar,
-    value: translate(value, dialect, sortLevels - 1),
-  }));
-  return { kind: 'object', members };
+/** A document's structure apart from its spelling, which many dialects can therefore share. */
+interface Skeleton {
+  /** The scalars, in the order of their holes. */
+  readonly sources: readonly string[];
+  /** What stands before each scalar, and after the last. */
+  gaps(spacing: JsonLayout): readonly string[];
 }
 
-function respellInPlace(text: string, scalars: readonly JsonScalar[], dialect: Dialect): string {
+/** `sortLevels` is how many levels of objects, from the top, get their keys sorted. */
+function skeletonOf(root: JsonNode, dialect: Dialect | undefined, sortLevels: number): Skeleton {
+  const sources: string[] = [];
+  const hole: JsonScalar = { kind: 'scalar', source: HOLE, offset: 0 };
+  function take({ source }: JsonScalar): JsonScalar {
+    sources.push(source);
+    return hole;
+  }
+  function hollow(node: JsonNode, levels: number): JsonNode {
+    if (node.kind === 'scalar') return take(node);
+    if (node.kind === 'array')
+      return { kind: 'array', items: node.items.map((item) => hollow(item, levels)) };
+    if (node.members.length === 0 && dialect?.emptyObjectAsArray) return { kind: 'array', items: [] };
+    const members = arrange(node.members, dialect, levels > 0).map(({ key, value }) => ({
+      key: take(key),
+      value: hollow(value, levels - 1),
+    }));
+    return { kind: 'object', members };
+  }
+  const tree = hollow(root, sortLevels);
+  return { sources, gaps: remembered((spacing) => writeJsonTree(tree, spacing).split(HOLE)) };
+}
+
+function gapsInPlace(text: string, scalars: readonly JsonScalar[]): string[] {
   let end = 0;
-  const pieces = scalars.map(({ source, offset }) => {
+  const gaps = scalars.map(({ source, offset }) => {
     const gap = text.slice(end, offset);
     end = offset + source.length;
-    return gap + respell(source, dialect);
+    return gap;
   });
-  return pieces.join('') + text.slice(end);
+  return [...gaps, text.slice(end)];
 }
 
-function rewrite(
-  traits: (string | false | undefined)[],
-  write: () => string | undefined,
-  dialect?: Dialect,
-): BodyChange {
+/** Takes and gives one character for each byte: such strings join and copy much faster. */
+function fill(gaps: readonly string[], values: readonly string[]): string {
+  let text = gaps[0] ?? '';
+  for (let index = 0; index < values.length; index += 1) text += `${values[index]}${gaps[index + 1]}`;
+  return text;
+}
+
+const asBytes = (text: string): string =>
+  /[\x80-\uffff]/.test(text) ? Buffer.from(text).toString('latin1') : text;
+
+function layoutsFor(dialect: Dialect | undefined, sortLevels: number, breadth: Breadth): readonly Layout[] {
+  if (dialect?.layouts)
+    return sortLevels > 0 ? [] : dialect.layouts.map((spacing) => ({ words: '', spacing }));
+  if (!dialect)
+    return breadth === 'all' || sortLevels === 0 ? [...LAYOUTS, ...RARE_LAYOUTS] : LAYOUTS.slice(0, 4);
+  if (breadth === 'all') return LAYOUTS;
+  if (sortLevels > 0 && !dialect.sortsKeys) return [];
+  return dialect.usual
+    ? LAYOUTS.filter(({ name }) => name && dialect.usual?.includes(name))
+    : [WITHOUT_SPACES];
+}
+
+function rewrite(traits: (string | false | undefined)[], bytes: () => string, dialect?: Dialect): BodyChange {
+  const write = (): Buffer => Buffer.from(bytes(), 'latin1');
   const words = listed(
     traits.filter((trait) => typeof trait === 'string'),
     'and',
@@ -113,34 +176,58 @@ function rewrite(
   return bodyChange('json-rewritten', `the same JSON, but ${words}`, FIX, write);
 }
 
-function* rewritesOf(text: string, root: JsonNode, scalars: readonly JsonScalar[]): Iterable<BodyChange> {
-  const seen = new Set<string>();
+/** Still a step, so that the search can stop here. */
+const NOTHING_NEW = bodyChange('json-rewritten', 'the same JSON', FIX, () => undefined);
+
+function* rewritesOf(
+  text: string,
+  root: JsonNode,
+  scalars: readonly JsonScalar[],
+  breadth: Breadth,
+): Iterable<BodyChange> {
+  const skeletons = new Map<string, Skeleton>();
+  const ownGaps = gapsInPlace(text, scalars);
+  const seenInPlace = new Set<string>();
+  const layoutsSeenWith = remembered((_compact: string) => new Set<JsonLayout>());
   for (const dialect of [undefined, ...DIALECTS]) {
     const spelling = dialect && `spelt the way of ${dialect.name}`;
-    const ownLayouts = dialect?.layouts?.map((layout): [string, JsonLayout] => ['', layout]);
-    for (const sortLevels of ownLayouts ? [0] : dialect ? [0, MAX_DEPTH] : [0, MAX_DEPTH, 1]) {
-      const tree = translate(root, dialect, sortLevels);
-      const compact = writeJsonTree(tree);
-      if (seen.has(compact) && !ownLayouts) {
-        // Still a step, so that the search can stop here.
-        yield rewrite([], () => undefined);
-        continue;
-      }
-      seen.add(compact);
+    const spell = remembered((source: string) => asBytes(dialect ? respell(source, dialect) : source));
+    const inPlace = fill(
+      ownGaps,
+      scalars.map(({ source }) => spell(source)),
+    );
+    yield seenInPlace.has(inPlace) || !dialect || dialect.layouts
+      ? NOTHING_NEW
+      : rewrite([spelling], () => inPlace);
+    seenInPlace.add(inPlace);
+
+    for (const sortLevels of dialect ? [0, MAX_DEPTH] : [0, MAX_DEPTH, 1]) {
+      const layouts = layoutsFor(dialect, sortLevels, breadth);
+      if (layouts.length === 0) continue;
+      const shape = [
+        sortLevels,
+        dialect?.dropsNulls,
+        dialect?.integerKeysFirst,
+        dialect?.emptyObjectAsArray,
+      ].join();
+      const skeleton = skeletons.get(shape) ?? skeletonOf(root, dialect, sortLevels);
+      skeletons.set(shape, skeleton);
+      const values = skeleton.sources.map(spell);
+      const seen = layoutsSeenWith(fill(skeleton.gaps(COMPACT), values));
       const order =
         sortLevels > 0 && (sortLevels === 1 ? 'with its top-level keys sorted' : 'with its keys sorted');
-      const inPlace = dialect && !ownLayouts && !order ? respellInPlace(text, scalars, dialect) : undefined;
-      if (inPlace) yield rewrite([spelling], () => inPlace);
-      for (const [words, layout] of ownLayouts ?? (dialect ? LAYOUTS : [...LAYOUTS, ...RARE_LAYOUTS])) {
-        const written = layout === COMPACT ? compact : writeJsonTree(tree, layout);
-        if (written !== inPlace) yield rewrite([words, order, spelling], () => written, dialect);
+      for (const { words, spacing } of layouts) {
+        yield seen.has(spacing)
+          ? NOTHING_NEW
+          : rewrite([words, order, spelling], () => fill(skeleton.gaps(spacing), values), dialect);
+        seen.add(spacing);
       }
     }
   }
 }
 
-/** Every usual way to write this body's JSON, nearest to the original first; `undefined` past our limits. */
-export function jsonRewrites(body: Buffer): Iterable<BodyChange> | undefined {
+/** The ways to write this body's JSON, nearest to the original first; `undefined` past our limits. */
+export function jsonRewrites(body: Buffer, breadth: Breadth): Iterable<BodyChange> | undefined {
   if (body.length > MAX_BYTES) return undefined;
   const text = utf8OrUndefined(body);
   if (text === undefined || !/^\s*[[{]/.test(text)) return [];
@@ -148,7 +235,7 @@ export function jsonRewrites(body: Buffer): Iterable<BodyChange> | undefined {
   const root = parseJsonTree(text);
   if (!root) return parseJson(text) === undefined ? [] : undefined;
   const { scalars, depth } = scalarsOf(root);
-  return depth > MAX_DEPTH ? undefined : rewritesOf(text, root, scalars);
+  return depth > MAX_DEPTH ? undefined : rewritesOf(text, root, scalars, breadth);
 }
 
 /** Once `1.0` has become `1`, nothing marks which number it was; so try the first few, and then all. */

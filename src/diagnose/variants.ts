@@ -1,4 +1,5 @@
 import type { Secret } from '../core/secret.ts';
+import { KB } from '../core/units.ts';
 import type { BodyChange } from './body-change.ts';
 import {
   byteChanges,
@@ -10,12 +11,14 @@ import {
 } from './body-changes.ts';
 import { mixMistakes } from './digest-mistakes.ts';
 import type { Draft, Mistake, Variant } from './draft.ts';
-import { floatGuesses, jsonRewrites } from './json-rewrites.ts';
+import { type Breadth, floatGuesses, jsonRewrites } from './json-rewrites.ts';
 import { inMilliseconds, messageMistakes, type Setting } from './message-mistakes.ts';
 import { secretMistakes } from './secret-mistakes.ts';
 
 /** Up to this size every length is tried; the work grows with its square. */
-const MAX_CUT_SEARCH_BYTES = 16 * 1024 + 512;
+const MAX_CUT_SEARCH_BYTES = 16 * KB + 512;
+/** Above this size, a pair takes only the usual ways to write JSON. */
+const MAX_BROAD_PAIR_BYTES = 2 * KB;
 
 /** `undefined` is a step that led nowhere. It is yielded all the same, so that the search can stop there. */
 type Steps = Iterable<Variant | undefined>;
@@ -23,6 +26,8 @@ type Steps = Iterable<Variant | undefined>;
 /** A kind of mistake, named as a person is told that it was ruled out or left out. */
 export interface Stage {
   readonly name: string;
+  /** Set where it has too many tries to repeat them with each hash of the same length. */
+  readonly isLong?: true;
   /** `undefined` when the body is past the limits of this stage. */
   steps(): Steps | undefined;
 }
@@ -60,8 +65,8 @@ function* numbered<Item>(from: number, until: number, make: (number: number) => 
 }
 
 /** `undefined` for JSON that is past our limits. */
-function rewritten(variant: Variant): Steps | undefined {
-  const rewrites = jsonRewrites(variant.draft.fields.body);
+function rewritten(variant: Variant, breadth: Breadth): Steps | undefined {
+  const rewrites = jsonRewrites(variant.draft.fields.body, breadth);
   return rewrites && changing(rewrites, variant);
 }
 
@@ -81,6 +86,7 @@ export function stagesFor(suspects: Suspects): Stage[] {
     ...likelyCuts(body),
     ...printedBodyChanges,
   ];
+  const inPairs: Breadth = body.length <= MAX_BROAD_PAIR_BYTES ? 'all' : 'usual';
   const afterJson = repeatable.filter(({ followsJson }) => followsJson);
 
   function* bodyPairs(): Steps {
@@ -92,13 +98,13 @@ export function stagesFor(suspects: Suspects): Stage[] {
     );
     yield* then(
       firsts(({ uncovers }) => uncovers === true),
-      (first) => rewritten(first) ?? [],
+      (first) => rewritten(first, inPairs) ?? [],
     );
-    yield* then(rewritten(start) ?? [], (first) => changing(afterJson, first));
+    yield* then(rewritten(start, inPairs) ?? [], (first) => changing(afterJson, first));
   }
 
   function jsonPairs(): Steps | undefined {
-    const firsts = rewritten(start);
+    const firsts = rewritten(start, inPairs);
     return firsts && then(firsts, (first) => making(others, first));
   }
 
@@ -119,7 +125,11 @@ export function stagesFor(suspects: Suspects): Stage[] {
     { name: 'another signed string', steps: () => making(message, start) },
     { name: 'a plain hash, or key and message swapped', steps: () => making(mixMistakes, start) },
   ];
-  const pairs: Stage = { name: 'two mistakes in the secret, signed string or digest', steps: otherPairs };
+  const pairs: Stage = {
+    name: 'two mistakes in the secret, signed string or digest',
+    isLong: true,
+    steps: otherPairs,
+  };
   const milliseconds: Stage = {
     name: 'a timestamp in milliseconds',
     steps: () => making(numbered(1, 1000, inMilliseconds), start),
@@ -132,17 +142,19 @@ export function stagesFor(suspects: Suspects): Stage[] {
     notation,
     ...ofOthers,
     { name: 'changed newlines, charset or wrapping of the body', steps: () => changing(ofBytes, start) },
-    { name: 'JSON written again', steps: () => rewritten(start) },
+    { name: 'JSON written again', steps: () => rewritten(start, 'all') },
     pairs,
     {
       name: 'a changed body together with another mistake',
+      isLong: true,
       steps: () => then(changing(ofBytes, start), (first) => making(others, first)),
     },
-    { name: 'two changes to the body', steps: bodyPairs },
-    { name: 'JSON written again together with another mistake', steps: jsonPairs },
+    { name: 'two changes to the body', isLong: true, steps: bodyPairs },
+    { name: 'JSON written again together with another mistake', isLong: true, steps: jsonPairs },
     ...timeStages,
     {
       name: 'a body cut short at any byte',
+      isLong: true,
       steps: () =>
         body.length <= MAX_CUT_SEARCH_BYTES ? changing(numbered(1, body.length, cutAt), start) : undefined,
     },
