@@ -4,6 +4,8 @@ import { type BodyChange, bodyChange, type Traits, USE_RAW_BYTES } from './body-
 
 const FIX = `${USE_RAW_BYTES} Where text is needed, it is UTF-8.`;
 
+const QUESTION_MARK = 0x3f;
+
 /** The character of each byte. */
 function codePage(label: string): string[] {
   const bytes = Uint8Array.from({ length: 256 }, (_, byte) => byte);
@@ -26,18 +28,27 @@ function beyondAscii(
 
 function codePageChanges(name: string, label: string): BodyChange[] {
   const characters = codePage(label);
-  const bytes = new Map(characters.map((character, byte) => [character, String.fromCharCode(byte)]));
-  const unlikeLatin1 = characters.flatMap((character, byte) =>
-    character.charCodeAt(0) === byte ? [] : [String.fromCharCode(byte)],
-  );
-  const differing = new RegExp(`[${unlikeLatin1.join('')}]`, 'g');
-  const misread = (body: Buffer): string =>
-    body.toString('latin1').replace(differing, (byte) => characters[byte.charCodeAt(0)] ?? '');
-  const encode = (body: Buffer): Buffer =>
-    Buffer.from(
-      body.toString().replace(/\P{ASCII}/gu, (character) => bytes.get(character) ?? '?'),
-      'latin1',
-    );
+  const units = Uint16Array.from(characters, (character) => character.charCodeAt(0));
+  const bytes = new Uint8Array(0x10000).fill(QUESTION_MARK);
+  for (const [byte, unit] of units.entries()) bytes[unit] = byte;
+  // Plain loops, as these two run on every other change of the body.
+  function misread(body: Buffer): string {
+    const text = Buffer.alloc(2 * body.length);
+    for (let index = 0; index < body.length; index += 1)
+      text.writeUInt16LE(units[body[index] ?? 0] ?? 0, 2 * index);
+    return text.toString('utf16le');
+  }
+  function encode(body: Buffer): Buffer {
+    const text = body.toString();
+    const encoded = Buffer.alloc(text.length);
+    let length = 0;
+    for (let index = 0; index < text.length; index += 1) {
+      const unit = text.charCodeAt(index);
+      const endsPair = unit >= 0xdc00 && unit <= 0xdfff;
+      if (!endsPair) encoded[length++] = bytes[unit] ?? QUESTION_MARK;
+    }
+    return encoded.subarray(0, length);
+  }
   const isUsual = name === 'Latin-1' || name === 'Windows-1252';
   const traits: Traits = isUsual ? { followsJson: true } : { isFinal: true };
   return [

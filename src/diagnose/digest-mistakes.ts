@@ -133,6 +133,7 @@ export function readingsOf(signature: string, right: Recipe): Reading[] {
     const text = bare.slice(prefix.length);
     const isAllHex = isHex(text);
     const wanted = Buffer.from(isAllHex ? text.toLowerCase() : text);
+    const wantedBytes = Buffer.from(text, 'hex');
     // Base64 of a digest is all hex digits about once in 10^12 times.
     const spellings = /^[\w+/-]+=*$/.test(text)
       ? SPELLINGS.filter(({ id }) => id.startsWith('base64') !== isAllHex)
@@ -145,7 +146,10 @@ export function readingsOf(signature: string, right: Recipe): Reading[] {
           spelling,
           prefix,
           suffix,
-          matches: (digest: Buffer) => equalDigests(Buffer.from(spelling.write(digest)), wanted),
+          matches: (digest: Buffer) =>
+            spelling.id === 'hex'
+              ? equalDigests(digest, wantedBytes)
+              : equalDigests(Buffer.from(spelling.write(digest)), wanted),
         })),
     );
   });

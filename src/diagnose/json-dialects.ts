@@ -1,7 +1,7 @@
 import type { JsonLayout } from '../core/json-tree.ts';
 import { byteEscape, unicodeEscape } from '../core/text.ts';
 
-export type LayoutName = 'compact' | 'spaced' | 'two' | 'four' | 'tabs' | 'jackson';
+export type LayoutName = 'compact' | 'spaced' | 'two' | 'four' | 'tabs' | 'jackson' | 'oldRuby';
 
 /** How one language's library spells the values that it has parsed. */
 export interface Dialect {
@@ -38,8 +38,15 @@ const PYTHON: FloatStyle = {
   scientific: (mantissa, exponent) => `${mantissa}e${signed(exponent, 2)}`,
 };
 const RUBY: FloatStyle = {
-  ...PYTHON,
-  scientific: (mantissa, exponent) => `${withPoint(mantissa)}e${signed(exponent, 2)}`,
+  plain: [-4, 15],
+  wholeSuffix: '.0',
+  scientific(mantissa, exponent) {
+    const value = Number(`${mantissa}e${exponent}`);
+    // However large, a number that has a fraction stays plain.
+    return exponent > 0 && !Number.isInteger(value)
+      ? String(value)
+      : `${withPoint(mantissa)}e${signed(exponent, 2)}`;
+  },
 };
 const PHP: FloatStyle = {
   plain: [-4, 17],
@@ -145,7 +152,7 @@ const libraries: Dialect[] = [
     { name: "Go's json.Marshal", text: escaping(HTML), number: goNumber },
     { name: "Go's json.Encoder without HTML escaping", text: escaping(LINE_SEPARATORS), number: goNumber },
   ]),
-  ...family({ usual: ['compact', 'two'] }, [
+  ...family({ usual: ['compact', 'two', 'oldRuby'] }, [
     { name: "Ruby's JSON.generate", text: plain, number: keepingIntegers(RUBY) },
     { name: "Rails' to_json", text: escaping(HTML), number: keepingIntegers(RUBY) },
   ]),

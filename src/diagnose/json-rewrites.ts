@@ -22,12 +22,14 @@ const MAX_VALUES = 400_000;
 const MAX_FLOAT_GUESSES = 8;
 
 const FIX =
-  'Parsing and writing JSON changes its bytes. Sign and verify the raw body, before any parser, logger or pretty-printer has touched it.';
+  'Parsing and writing JSON changes its bytes. Sign and verify the raw body, before any parser, logger, pretty-printer or `curl -d @file` has touched it.';
+
+type Spacing = JsonLayout & { readonly opensEmptyObjects?: true };
 
 interface Layout {
   readonly name?: LayoutName;
   readonly words: string;
-  readonly spacing: JsonLayout;
+  readonly spacing: Spacing;
 }
 
 const WITHOUT_SPACES: Layout = { name: 'compact', words: 'without spaces', spacing: COMPACT };
@@ -44,6 +46,12 @@ const LAYOUTS: readonly Layout[] = [
     spacing: { colon: ' : ', comma: ',', indent: '  ', inlineArrays: true },
   },
 ];
+
+const OLD_RUBY: Layout = {
+  name: 'oldRuby',
+  words: 'indented by 2 spaces with a line break in each empty object',
+  spacing: { ...indented('  '), opensEmptyObjects: true },
+};
 
 /** No library's default, so tried only with the values spelt as they are. */
 const RARE_LAYOUTS: readonly Layout[] = [
@@ -105,7 +113,7 @@ interface Skeleton {
   /** The scalars, in the order of their holes. */
   readonly sources: readonly string[];
   /** What stands before each scalar, and after the last. */
-  gaps(spacing: JsonLayout): readonly string[];
+  gaps(spacing: Spacing): readonly string[];
 }
 
 /** `sortLevels` is how many levels of objects, from the top, get their keys sorted. */
@@ -128,7 +136,11 @@ function skeletonOf(root: JsonNode, dialect: Dialect | undefined, sortLevels: nu
     return { kind: 'object', members };
   }
   const tree = hollow(root, sortLevels);
-  return { sources, gaps: remembered((spacing) => writeJsonTree(tree, spacing).split(HOLE)) };
+  function gaps(spacing: Spacing): string[] {
+    const text = writeJsonTree(tree, spacing);
+    return (spacing.opensEmptyObjects ? text.replace(/^( *)(\0: )?\{\}/gm, '$1$2{\n$1}') : text).split(HOLE);
+  }
+  return { sources, gaps: remembered(gaps) };
 }
 
 function gapsInPlace(text: string, scalars: readonly JsonScalar[]): string[] {
@@ -156,10 +168,11 @@ function layoutsFor(dialect: Dialect | undefined, sortLevels: number, breadth: B
     return sortLevels > 0 ? [] : dialect.layouts.map((spacing) => ({ words: '', spacing }));
   if (!dialect)
     return breadth === 'all' || sortLevels === 0 ? [...LAYOUTS, ...RARE_LAYOUTS] : LAYOUTS.slice(0, 4);
-  if (breadth === 'all') return LAYOUTS;
+  const layouts = dialect.usual?.includes('oldRuby') ? [...LAYOUTS, OLD_RUBY] : LAYOUTS;
+  if (breadth === 'all') return layouts;
   if (sortLevels > 0 && !dialect.sortsKeys) return [];
   return dialect.usual
-    ? LAYOUTS.filter(({ name }) => name && dialect.usual?.includes(name))
+    ? layouts.filter(({ name }) => name && dialect.usual?.includes(name))
     : [WITHOUT_SPACES];
 }
 
@@ -238,27 +251,42 @@ export function jsonRewrites(body: Buffer, breadth: Breadth): Iterable<BodyChang
   return depth > MAX_DEPTH ? undefined : rewritesOf(text, root, scalars, breadth);
 }
 
+/** Where each whole number ends. It finds them one by one, as most guesses need only the first few. */
+function* wholeNumberEnds(json: Buffer): Iterable<number> {
+  for (const { 0: token, index } of json
+    .toString('latin1')
+    .matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[-\d][\d.eE+-]*/g))
+    if (/^-?\d+$/.test(token)) yield index + token.length;
+}
+
+/** Without `chosen`, after every whole number. */
+function addFractions(json: Buffer, chosen?: number): Buffer {
+  const text = json.toString('latin1');
+  let edited = '';
+  let start = 0;
+  let index = 0;
+  for (const end of wholeNumberEnds(json)) {
+    if (chosen !== undefined && index++ < chosen) continue;
+    edited += `${text.slice(start, end)}.0`;
+    start = end;
+    if (chosen !== undefined) break;
+  }
+  return Buffer.from(edited + text.slice(start), 'latin1');
+}
+
 /** Once `1.0` has become `1`, nothing marks which number it was; so try the first few, and then all. */
 export function floatGuesses(body: Buffer): BodyChange[] {
-  const guess = (what: string, isChosen: (index: number) => boolean): BodyChange =>
+  const guess = (what: string, chosen?: number): BodyChange =>
     bodyChange(
       'json-rewritten',
       `the same JSON, but with ".0" after ${what}`,
       FIX,
-      (json) => {
-        let index = 0;
-        const edited = json
-          .toString('latin1')
-          .replace(/"(?:[^"\\]|\\.)*"|[-\d][\d.eE+-]*/g, (token) =>
-            /^-?\d+$/.test(token) && isChosen(index++) ? `${token}.0` : token,
-          );
-        return Buffer.from(edited, 'latin1');
-      },
+      (json) => addFractions(json, chosen),
       body.length <= 2 * KB ? { followsJson: true } : {},
     );
   if (body.length > 64 * KB) return [];
   const singles = Array.from({ length: MAX_FLOAT_GUESSES }, (_, chosen) =>
-    guess(`whole number ${chosen + 1}`, (index) => index === chosen),
+    guess(`whole number ${chosen + 1}`, chosen),
   );
-  return [...singles, guess('every whole number', () => true)];
+  return [...singles, guess('every whole number')];
 }

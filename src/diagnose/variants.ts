@@ -1,5 +1,5 @@
 import type { Secret } from '../core/secret.ts';
-import { KB } from '../core/units.ts';
+import { KB, MB } from '../core/units.ts';
 import type { BodyChange } from './body-change.ts';
 import {
   byteChanges,
@@ -17,6 +17,8 @@ import { secretMistakes } from './secret-mistakes.ts';
 
 /** Up to this size every length is tried; the work grows with its square. */
 const MAX_CUT_SEARCH_BYTES = 16 * KB + 512;
+/** Sorting the fields of a larger form takes seconds, and cannot be interrupted. */
+const MAX_FORM_BYTES = MB;
 /** Above this size, a pair takes only the usual ways to write JSON. */
 const MAX_BROAD_PAIR_BYTES = 2 * KB;
 
@@ -64,6 +66,21 @@ function* numbered<Item>(from: number, until: number, make: (number: number) => 
   for (let number = from; number < until; number += 1) yield make(number);
 }
 
+/** Steps that can be gone through again, without the work of making them again. */
+function replayable(steps: Steps): Steps {
+  const source = steps[Symbol.iterator]();
+  const taken: (Variant | undefined)[] = [];
+  return {
+    *[Symbol.iterator]() {
+      yield* taken;
+      for (let next = source.next(); !next.done; next = source.next()) {
+        taken.push(next.value);
+        yield next.value;
+      }
+    },
+  };
+}
+
 /** `undefined` for JSON that is past our limits. */
 function rewritten(variant: Variant, breadth: Breadth): Steps | undefined {
   const rewrites = jsonRewrites(variant.draft.fields.body, breadth);
@@ -74,6 +91,8 @@ function rewritten(variant: Variant, breadth: Breadth): Steps | undefined {
 export function stagesFor(suspects: Suspects): Stage[] {
   const { right, otherSecrets, remainder } = suspects;
   const { body } = right.fields;
+  if (right.recipe.parts.includes('form') && body.length > MAX_FORM_BYTES)
+    return [{ name: 'everything, as the form is large', steps: () => undefined }];
   const start: Variant = { slips: [], draft: right };
   const secret = secretMistakes(right.recipe, otherSecrets);
   const message = messageMistakes(right.recipe, suspects);
@@ -89,6 +108,13 @@ export function stagesFor(suspects: Suspects): Stage[] {
   const inPairs: Breadth = body.length <= MAX_BROAD_PAIR_BYTES ? 'all' : 'usual';
   const afterJson = repeatable.filter(({ followsJson }) => followsJson);
 
+  let rewrites: Steps | undefined;
+  function rewrittenForPairs(): Steps | undefined {
+    const steps = rewrites ?? rewritten(start, inPairs);
+    rewrites ??= steps && replayable(steps);
+    return rewrites;
+  }
+
   function* bodyPairs(): Steps {
     const firsts = (isChosen: (change: BodyChange) => boolean): Steps =>
       changing(ofBytes.filter(isChosen), start);
@@ -100,11 +126,11 @@ export function stagesFor(suspects: Suspects): Stage[] {
       firsts(({ uncovers }) => uncovers === true),
       (first) => rewritten(first, inPairs) ?? [],
     );
-    yield* then(rewritten(start, inPairs) ?? [], (first) => changing(afterJson, first));
+    yield* then(rewrittenForPairs() ?? [], (first) => changing(afterJson, first));
   }
 
   function jsonPairs(): Steps | undefined {
-    const firsts = rewritten(start, inPairs);
+    const firsts = rewrittenForPairs();
     return firsts && then(firsts, (first) => making(others, first));
   }
 
