@@ -24,8 +24,13 @@ export class SandboxClient {
   constructor(
     readonly address: SandboxAddress,
     private readonly transport: Transport,
-    private readonly signal: AbortSignal,
+    private readonly signal?: AbortSignal,
   ) {}
+
+  /** For a call whose reply must be read, even after Ctrl-C. */
+  uninterruptible(): SandboxClient {
+    return new SandboxClient(this.address, this.transport);
+  }
 
   async call<Result>(method: string, path: string, document?: object): Promise<Result> {
     const { url, token } = this.address;

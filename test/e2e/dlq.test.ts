@@ -4,7 +4,7 @@ import { PlatformClient } from '../../src/api/platform-client.ts';
 import { replayDeadLetters } from '../../src/api/replay-dead-letters.ts';
 import { Secret } from '../../src/core/secret.ts';
 import { openClient } from '../../src/http/client.ts';
-import { project } from '../support/cli.ts';
+import { eventually, project } from '../support/cli.ts';
 import { app } from '../support/http.ts';
 
 const DAY = 86_400_000;
@@ -103,4 +103,26 @@ test("--all confirms, filters by the list's own clock, and warns of old entries"
   expect(results(replay)).toEqual(['b replayed', 'd undelivered']);
   expect(replay).toMatchObject({ code: 1, stderr: expect.stringContaining('warning: b is 8 d old. ') });
   expect(replayed()).toEqual(['b', 'd']);
+});
+
+test('an empty list of ids is not a finished recovery', async () => {
+  const { run } = await setUp();
+  expect(await run('dlq replay - --json', { input: '\n' })).toMatchObject({
+    code: 2,
+    json: { error: { code: 'no_entries' } },
+  });
+});
+
+test("Ctrl-C during the sandbox's automation rotation does not lose the secret", async () => {
+  const { start, api, write, stateDir } = await setUp(async ({ method }, response) => {
+    if (method === 'POST') {
+      running.child.kill('SIGINT');
+      await eventually(() => expect(running.stderr).toContain('Still waiting'));
+    }
+    response.end('{"secret":"new-secret"}');
+  });
+  mkdirSync(stateDir);
+  write('state/sandbox.json', JSON.stringify({ url: api.url, token: 'tok-5e1b', pluginId: '7' }));
+  const running = start('secret rotate --sandbox --yes --provider rolchat-automation');
+  expect(await running.ended).toMatchObject({ code: 0, stdout: 'new-secret\n' });
 });

@@ -210,3 +210,31 @@ test('--strict refuses loopback; a second sandbox and a missing one are exit 3',
   expect((await json('sandbox endpoint add 3000')).error.code).toBe('url_refused');
   expect((await run('sandbox start --port 0')).code).toBe(3);
 });
+
+test('the advice from a rehearsal stays in the sandbox', async () => {
+  const { run } = await sandbox();
+  await run('sandbox advance 91d');
+  expect((await run('secret show --sandbox')).stderr).toContain('"rolchat secret rotate --sandbox"');
+  expect((await run('secret revoke --sandbox --yes')).stderr).toContain('"rolchat dlq replay --sandbox"');
+  expect((await run('dlq replay nope --sandbox')).stderr).toContain('"rolchat dlq replay - --sandbox"');
+});
+
+test('a dry run takes a wildcard type, names only a few old entries, and points out unknown ids', async () => {
+  const { url } = await app(() => 401);
+  const { run, json } = await sandbox(url);
+  await Promise.all([EMIT, EMIT, EMIT, EMIT, 'sandbox emit ticket.closed'].map(json));
+  await json('sandbox advance 8d');
+  const plan = await run('dlq replay --sandbox --dry-run --all --type conversation.*');
+  expect(plan.stdout).toMatch(/^(dlq_\w+\n){4}$/);
+  expect(plan.stderr).toMatch(/^warning: (dlq_\w+ is 8 d old, ){3}and 1 more\. /);
+  const piped = await run('dlq replay --sandbox --dry-run -', { input: `ID\n${plan.stdout}` });
+  expect(piped.stderr).toContain("Not among the sandbox's dead letters: ID.");
+});
+
+test('test-signature says why the receiver was not reached', async () => {
+  const { run } = await sandbox(await freePort());
+  expect(await run('test-signature --sandbox')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('The delivery failed: connection refused.'),
+  });
+});

@@ -17,7 +17,7 @@ import { providerNamed } from '../provider.ts';
 import { failureJson, failureLines } from '../render/failure.ts';
 import { withSpinner } from '../spinner.ts';
 import { type Connection, connectToApi } from './connection.ts';
-import { apiFlags, yesFlag } from './flags.ts';
+import { apiFlags, nextCommand, yesFlag } from './flags.ts';
 import { planSave, type SavePlan, saveSecret } from './save-secret.ts';
 
 type Action = 'rotate' | 'revoke';
@@ -39,8 +39,8 @@ interface Issued {
   readonly reply: string;
 }
 
-const WHEN_UNKNOWN =
-  'Do not simply run it again: a second rotation may end the secret that your receiver holds. Run "rolchat test-signature" first. If the receiver accepts that event, nothing changed; if it answers 401, the new secret is lost, so run this again and then replay the dead letters.';
+const whenUnknown = (isSandbox: boolean): string =>
+  `Do not simply run it again: a second rotation may end the secret that your receiver holds. Run ${nextCommand('test-signature', isSandbox)} first. If the receiver accepts that event, nothing changed; if it answers 401, the new secret is lost, so run this again and then replay the dead letters.`;
 
 function consequences(action: Action, overlapMs: number | undefined): string {
   if (action === 'revoke')
@@ -50,14 +50,14 @@ function consequences(action: Action, overlapMs: number | undefined): string {
     : 'This rotation has no overlap: the old secret stops at once.';
 }
 
-async function callPlatform({ client }: Connection, action: Action): Promise<Issued> {
+async function callPlatform({ client, sandbox }: Connection, action: Action): Promise<Issued> {
   const answer = await client.changeSecret(action);
   if ('status' in answer && isSuccess(answer.status))
     return { secret: secretIn(answer), reply: client.showable(answer) };
   const failure = apiFailure(client, answer) as Failure;
   if (!mayHaveActed(answer)) throw failure;
   const message = `${failure.message} The outcome is unknown: the secret may have changed.`;
-  throw new Failure(failure.kind, failure.code, message, WHEN_UNKNOWN);
+  throw new Failure(failure.kind, failure.code, message, whenUnknown(sandbox !== undefined));
 }
 
 async function despiteInterruption(cli: Cli, call: () => Promise<Issued>): Promise<Issued> {
@@ -97,6 +97,7 @@ async function keep(
   issued: Issued,
   plan: SavePlan | undefined,
   overlapMs: number | undefined,
+  isSandbox: boolean,
 ): Promise<ExitCode> {
   const { secret } = issued;
   const hint = 'The reply is printed in full. Take the new secret from it now: it is not shown again.';
@@ -129,7 +130,7 @@ async function keep(
     cli.terminal.note(`The old one is kept there as the previous secret, until ${previousUntil}.`);
   else cli.terminal.note(`Keep the old one yourself, as the previous secret, until ${previousUntil}.`);
   cli.terminal.warn(
-    'Deliveries use the new secret at once. Load it into your receiver now, then recover what it refused with "rolchat dlq replay".',
+    `Deliveries use the new secret at once. Load it into your receiver now, then recover what it refused with ${nextCommand('dlq replay', isSandbox)}.`,
   );
   return EXIT.ok;
 }
@@ -166,8 +167,8 @@ export async function changeSecret(
   await plan?.file.proveWritable();
   const issued = await despiteInterruption(cli, async () => {
     if (!sandbox || !ownPath) return callPlatform(connection, action);
-    const { secret } = await sandbox.call<{ secret: string }>('POST', ownPath);
+    const { secret } = await sandbox.uninterruptible().call<{ secret: string }>('POST', ownPath);
     return { secret, reply: JSON.stringify({ secret }) };
   });
-  return keep(cli, issued, plan, overlapMs);
+  return keep(cli, issued, plan, overlapMs, options.sandbox);
 }

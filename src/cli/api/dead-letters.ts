@@ -2,6 +2,7 @@ import type { SandboxClient } from '../../api/sandbox-client.ts';
 import type { DeadLetter, DeadLetterList } from '../../api/sandbox-routes.ts';
 import { rfc3339 } from '../../core/clock.ts';
 import { usageFailure } from '../../core/errors.ts';
+import { matchesAny } from '../../core/patterns.ts';
 import { formatDuration } from '../../core/units.ts';
 import { ROLCHAT_DEDUPE_MS } from '../../providers/rolchat.ts';
 import { WHERE_DEAD_LETTERS_ARE } from '../../providers/secret-management.ts';
@@ -14,7 +15,7 @@ export const filterFlags = {
     takes: time.takes,
     parse: (text, nowMs) => time.parse(duration.parse(text, nowMs) ? `-${text}` : text, nowMs),
   }),
-  type: list('--type <type>', 'only entries of this event type', someText),
+  type: list('--type <type>', 'only entries of this event type; * is a wildcard', someText),
 };
 
 export function requireSandbox({ sandbox }: { readonly sandbox: boolean }, what: string): void {
@@ -35,8 +36,7 @@ export async function listDeadLetters(
   // An offset counts from the sandbox's clock, which may be days ahead of ours.
   const since = cli.setting(filterFlags.since).words.at(-1);
   const sinceMs = since === undefined ? 0 : Number(filterFlags.since.parser?.parse(since, nowMs));
-  const isWanted = (entry: DeadLetter): boolean =>
-    entry.deadAtMs >= sinceMs && (type.length === 0 || type.includes(entry.type));
+  const isWanted = (entry: DeadLetter): boolean => entry.deadAtMs >= sinceMs && matchesAny(type, entry.type);
   return { nowMs, entries: entries.filter(isWanted) };
 }
 
@@ -46,10 +46,28 @@ function outlivesDedupe(entry: DeadLetter, nowMs: number): boolean {
 
 export const DEDUPE_RISK = `A receiver remembers event ids for ${formatDuration(ROLCHAT_DEDUPE_MS)}, so it may process an older event twice.`;
 
+const MOST_NAMED = 3;
+
+/** An outage leaves hundreds of entries, and a warning must not scroll away. */
+function firstFew(items: readonly string[]): string {
+  const more = items.length - MOST_NAMED;
+  return items.slice(0, MOST_NAMED).join(', ') + (more > 0 ? `, and ${more} more` : '');
+}
+
 export function warnOfOldEntries({ terminal }: Cli, { nowMs, entries }: DeadLetterList): void {
   const old = entries.filter((entry) => outlivesDedupe(entry, nowMs));
   const ages = old.map(({ id, createdAtMs }) => `${id} is ${formatDuration(nowMs - createdAtMs)} old`);
-  if (old.length > 0) terminal.warn(`${ages.join(', ')}. ${DEDUPE_RISK}`);
+  if (old.length > 0) terminal.warn(`${firstFew(ages)}. ${DEDUPE_RISK}`);
+}
+
+export function warnOfUnknownIds(
+  { terminal }: Cli,
+  { entries }: DeadLetterList,
+  ids: readonly string[],
+): void {
+  const known = new Set(entries.map(({ id }) => id));
+  const unknown = ids.filter((id) => !known.has(id));
+  if (unknown.length > 0) terminal.warn(`Not among the sandbox's dead letters: ${firstFew(unknown)}.`);
 }
 
 export function deadLetterJson(entry: DeadLetter, nowMs: number): object {

@@ -22,3 +22,8 @@ export const apiFlags = {
 export type ApiOptions = OptionsOf<typeof apiFlags>;
 
 export const yesFlag = toggle('-y, --yes', 'do not ask for confirmation');
+
+/** A command to suggest. Without --sandbox, the advice from a rehearsal would go to production. */
+export function nextCommand(words: string, isSandbox: boolean): string {
+  return `"rolchat ${words}${isSandbox ? ' --sandbox' : ''}"`;
+}

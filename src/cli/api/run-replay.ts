@@ -8,6 +8,8 @@ import { EXIT, type ExitCode } from '../context.ts';
 import { mark } from '../render/checks.ts';
 import { failureJson, failureLines } from '../render/failure.ts';
 import { withSpinner } from '../spinner.ts';
+import type { Connection } from './connection.ts';
+import { nextCommand } from './flags.ts';
 
 interface Run {
   readonly entries: readonly EntryResult[];
@@ -15,9 +17,7 @@ interface Run {
 }
 
 export function describeReceiver(answer: number | string): string {
-  return typeof answer === 'number'
-    ? `The receiver answered ${answer}.`
-    : `The receiver gave no answer: ${answer}.`;
+  return typeof answer === 'number' ? `The receiver answered ${answer}.` : `The delivery failed: ${answer}.`;
 }
 
 function printResult({ terminal: { out }, json }: Cli, entry: EntryResult, place: string): void {
@@ -57,7 +57,11 @@ async function replayAll(cli: Cli, client: PlatformClient, ids: readonly string[
 }
 
 /** Replays, reports as it goes, and ends with the ids that are still to do. */
-export async function runReplay(cli: Cli, client: PlatformClient, ids: readonly string[]): Promise<ExitCode> {
+export async function runReplay(
+  cli: Cli,
+  { client, sandbox }: Connection,
+  ids: readonly string[],
+): Promise<ExitCode> {
   const { terminal } = cli;
   const { entries: tried, stoppedBy } = await replayAll(cli, client, ids);
   const entries = [
@@ -83,7 +87,9 @@ export async function runReplay(cli: Cli, client: PlatformClient, ids: readonly 
       terminal.note('An undelivered entry follows the retry rules again, and may return as a dead letter.');
     if (having('unknown').length > 0) terminal.note('An entry whose result is unknown may have been sent.');
     if (remaining.length > 0)
-      terminal.note('These remain; "rolchat dlq replay -" takes them on standard input:');
+      terminal.note(
+        `These remain; ${nextCommand('dlq replay -', sandbox !== undefined)} takes them on standard input:`,
+      );
     terminal.err.print(...remaining.map(printable));
   }
   if (cli.context.signal.aborted && !ok) return EXIT.interrupted;

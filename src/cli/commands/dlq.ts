@@ -13,6 +13,7 @@ import {
   listDeadLetters,
   requireSandbox,
   warnOfOldEntries,
+  warnOfUnknownIds,
 } from '../api/dead-letters.ts';
 import { apiFlags, yesFlag } from '../api/flags.ts';
 import { runReplay } from '../api/run-replay.ts';
@@ -31,8 +32,15 @@ async function givenIds({ context }: Cli, words: readonly string[]): Promise<str
   const ids = [
     ...new Set(words.length === 0 ? piped : words.flatMap((word) => (word === '-' ? piped : word))),
   ];
+  // What a failed export leaves must not pass for a finished recovery.
+  if (words.length > 0 && ids.length === 0)
+    throw usageFailure(
+      'no_entries',
+      'Standard input held no entry ids.',
+      'Check the file, or the command that feeds it.',
+    );
   for (const id of ids) pathSegment(id);
-  return words.length + ids.length > 0 ? ids : undefined;
+  return ids.length > 0 ? ids : undefined;
 }
 
 async function chosenIds(cli: Cli, { entries, nowMs }: DeadLetterList, takesAll: boolean): Promise<string[]> {
@@ -81,7 +89,8 @@ const replay = defineCommand({
         'Name the entries, pipe their ids in, or pass --all.',
       );
 
-    const { client, sandbox, description } = await connectToApi(cli, options);
+    const connection = await connectToApi(cli, options);
+    const { sandbox, description } = connection;
     const known = sandbox && (await listDeadLetters(cli, sandbox, options));
     const ids = given ?? (known ? await chosenIds(cli, known, options.all) : []);
     if (known)
@@ -90,13 +99,14 @@ const replay = defineCommand({
 
     const what = `${count(ids.length, 'entry', 'entries')} of ${description}`;
     if (options.dryRun) {
+      if (known) warnOfUnknownIds(cli, known, ids);
       terminal.note(`Would replay ${what}. Nothing was sent.`);
       if (cli.json) terminal.json({ dryRun: true, entries: ids.map((id) => ({ id, result: 'planned' })) });
       else terminal.out.print(...ids.map(printable));
       return EXIT.ok;
     }
     if (options.all && !options.yes && ids.length > 0) await confirm(cli, `Replay ${what}?`, '--yes');
-    return runReplay(cli, client, ids);
+    return runReplay(cli, connection, ids);
   },
 });
 

@@ -4,6 +4,7 @@ import { printable } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
 import { secretManagement } from '../../providers/secret-management.ts';
 import { changeSecret, changeSecretFlags } from '../api/change-secret.ts';
+import { nextCommand } from '../api/flags.ts';
 import { type CommandGroup, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
 import { toggle } from '../flags/flag.ts';
@@ -94,7 +95,7 @@ const show = defineCommand({
     } else terminal.out.print(...tableLines(terminal.out, rows));
     if (rotationDue)
       terminal.warn(
-        `This secret is over ${formatDuration(reminderMs)} old. It still works, but it is time for "rolchat secret rotate".`,
+        `This secret is over ${formatDuration(reminderMs)} old. It still works, but it is time for ${nextCommand('secret rotate', options.sandbox)}.`,
       );
     if (byHand) terminal.note(byHand);
     return EXIT.ok;
