@@ -14,7 +14,10 @@ import type { Probe } from './probe.ts';
 import { signatureOf, withSignature } from './signature-text.ts';
 
 const SUBJECT = 'Your receiver accepts a delivery whose sender';
-const SEARCH_TIME_MS = 5 * SECOND;
+const SEARCH_TIME_MS = 2 * SECOND;
+
+/** About so many are tried however slow the receiver; the time limit cuts only the pairs. */
+const SINGLE_MISTAKES = 250;
 
 const PLAIN_HINTS: Record<number, string> = {
   404: 'Nothing is routed at this path. Put the path into the target, as in localhost:3000/hook.',
@@ -128,7 +131,7 @@ export async function findCause(
   for (const { slips, request } of guesses(probe, providers)) {
     const { before, digest } = signatureOf(provider, request);
     if (slips.length === 0 || sent.has(before + digest)) continue;
-    if (sent.size >= maxRequests || clock.now() > endsAt) break;
+    if (sent.size >= maxRequests || (sent.size >= SINGLE_MISTAKES && clock.now() > endsAt)) break;
     sent.add(before + digest);
     if (
       !succeeded(

@@ -1,10 +1,13 @@
 import { newId } from '../../core/ids.ts';
+import type { Header } from '../../core/request.ts';
 import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, when } from '../case.ts';
 import { ACCEPTED, expecting, REFUSED, refusedWith, sendAccepted } from '../expectations.ts';
 
 const fix = 'Check in this order: freshness, signature, nonce, parse, dedupe.';
+// An automation may send any body, so these say that they are JSON.
+const AS_JSON: Header[] = [['Content-Type', 'application/json']];
 const NOT_JSON = Buffer.from('{"id": not json');
 
 /** Only where the statuses are stated can the order be seen from outside. */
@@ -23,7 +26,7 @@ export function orderCases(provider: Provider): Case[] {
         rule: 'Nothing is parsed before the signature holds',
         fix: `${fix} Keep JSON middleware off this route.`,
       },
-      (probe) => probe.forge({ ...probe.event(), body: NOT_JSON }),
+      (probe) => probe.forge({ ...probe.event(), body: NOT_JSON, headers: AS_JSON }),
     ),
     expecting(
       refusedWith(401, true),
@@ -58,7 +61,7 @@ export function orderCases(provider: Provider): Case[] {
         rule: 'A signed body that is not JSON is refused',
         fix: 'Catch the parse error and answer 400; a 5xx would be retried in vain.',
       },
-      (probe) => probe.sign({ ...probe.event(), body: NOT_JSON }),
+      (probe) => probe.sign({ ...probe.event(), body: NOT_JSON, headers: AS_JSON }),
     ),
   ];
 }
