@@ -38,7 +38,7 @@ async function ask<Value>(
 /** Returns on "yes" only. `flagName` is what a script passes instead of answering. */
 export async function confirm(cli: Cli, question: string, flagName: string): Promise<void> {
   if (!(await ask<boolean>(cli, question, flagName, { type: 'confirm', default: false })))
-    throw new Failure('refused', 'declined', 'Cancelled. Nothing was sent.', '');
+    throw new Failure('refused', 'declined', 'Cancelled. Nothing was done.', '');
 }
 
 /** The values of the choices that were ticked. */

@@ -18,7 +18,7 @@ export interface FoundCapture extends Capture {
 }
 
 async function fromHistory(cli: Cli, id: string): Promise<FoundCapture> {
-  const { findDelivery, openHistory } = await import('./open-history.ts');
+  const { findDelivery, openHistory } = await import('./history/open.ts');
   const { request, provider, receivedAtMs } = findDelivery(await openHistory(cli), id);
   const { scheme } = providerNamed(cli, provider);
   if (scheme.sendsSecret || (scheme.signsUrl && request.url.includes(`=${MASK}`))) {

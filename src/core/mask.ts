@@ -1,4 +1,4 @@
-import type { Header } from './request.ts';
+import { type Header, queryOf, withQuery } from './request.ts';
 
 export const MASK = '***';
 
@@ -23,4 +23,15 @@ export function maskCredentials<Message extends { url: string; headers: readonly
   message: Message,
 ): Message {
   return { ...message, url: maskUrl(message.url), headers: maskHeaders(message.headers) };
+}
+
+/** For sending a stored request again: a mask is no credential, so it is left out. */
+export function withoutMasked<Message extends { url: string; headers: readonly Header[] }>(
+  message: Message,
+): Message {
+  const kept = queryOf(message.url)
+    .split('&')
+    .filter((pair) => !pair.endsWith(`=${MASK}`));
+  const headers = message.headers.filter(([name]) => !CREDENTIAL_HEADER.test(name));
+  return { ...message, url: withQuery(message.url, kept.join('&')), headers };
 }

@@ -94,7 +94,8 @@ export function withQuery(url: string, query: string): string {
  */
 export function publicUrlOf(publicUrl: string, localUrl: string): string {
   const base = withQuery(publicUrl, '');
-  const path = base.endsWith('/') ? base.slice(0, -1) + pathOf(localUrl) : base;
+  const path =
+    base.endsWith('/') && pathOf(base) !== pathOf(localUrl) ? base.slice(0, -1) + pathOf(localUrl) : base;
   return appendQuery(path, queryOf(localUrl) || queryOf(publicUrl));
 }
 

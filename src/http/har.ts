@@ -1,6 +1,10 @@
+import { STATUS_CODES } from 'node:http';
 import { usageFailure } from '../core/errors.ts';
 import { parseJson, textAt, valueAt } from '../core/json.ts';
 import type { Header, WireRequest } from '../core/request.ts';
+import { header, queryOf } from '../core/request.ts';
+import { utf8OrUndefined } from '../core/text.ts';
+import type { RecordedDelivery } from '../receive/delivery.ts';
 
 function pairsAt(root: unknown, path: readonly string[]): [string, string][] {
   const items = valueAt(root, path);
@@ -42,4 +46,45 @@ export function parseHar(bytes: Buffer): WireRequest[] | undefined {
       body: bodyOf(request),
     };
   });
+}
+
+function harEntry({ request, status, durationMs, receivedAtMs, id, outcome }: RecordedDelivery): object {
+  const text = utf8OrUndefined(request.body);
+  const content =
+    text === undefined ? { text: request.body.toString('base64'), _encoding: 'base64' } : { text };
+  const message = { httpVersion: 'HTTP/1.1', cookies: [], headersSize: -1 };
+  return {
+    startedDateTime: new Date(receivedAtMs).toISOString(),
+    time: durationMs,
+    comment: `${id}: ${outcome}`,
+    request: {
+      ...message,
+      method: request.method,
+      url: request.url,
+      headers: request.headers.map(([name, value]) => ({
+        name,
+        value: Buffer.from(value, 'latin1').toString(),
+      })),
+      queryString: [...new URLSearchParams(queryOf(request.url))].map(([name, value]) => ({ name, value })),
+      postData: { mimeType: header(request, 'Content-Type') ?? '', ...content },
+      bodySize: request.body.length,
+    },
+    response: {
+      ...message,
+      status,
+      statusText: STATUS_CODES[status] ?? '',
+      headers: [],
+      content: { size: 0, mimeType: '' },
+      redirectURL: '',
+      bodySize: -1,
+    },
+    cache: {},
+    timings: { send: 0, wait: durationMs, receive: 0 },
+  };
+}
+
+export function harOf(deliveries: readonly RecordedDelivery[], version: string): object {
+  return {
+    log: { version: '1.2', creator: { name: 'rolchat', version }, entries: deliveries.map(harEntry) },
+  };
 }

@@ -1,4 +1,4 @@
-import { pathOf, type WireRequest } from '../core/request.ts';
+import { type Header, headerValues, pathOf, type WireRequest } from '../core/request.ts';
 import type { AddressFilter } from '../http/address.ts';
 
 export interface Refusal {
@@ -8,6 +8,7 @@ export interface Refusal {
 
 export interface Gate {
   readonly isAllowed?: AddressFilter;
+  readonly trustsProxy?: boolean;
   /** Without it, any path is taken. */
   readonly path?: string;
   readonly methods: readonly string[];
@@ -26,4 +27,14 @@ export function refusalAt(
   if (!gate.methods.includes(method))
     return { status: 405, reason: `webhooks come by ${gate.methods.join(' or ')}` };
   return undefined;
+}
+
+/** Only the last address in X-Forwarded-For is the proxy's own word; the client may have written the others. */
+export function clientAddress({ trustsProxy }: Gate, peer: string, headers: readonly Header[]): string {
+  const forwarded = trustsProxy
+    ? headerValues({ headers }, 'X-Forwarded-For').at(-1)?.split(',').at(-1)?.trim()
+    : undefined;
+  return forwarded === undefined
+    ? peer
+    : forwarded.replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, '$1$3').slice(0, 64);
 }

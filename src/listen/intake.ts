@@ -25,6 +25,7 @@ export interface Arrival {
   readonly request: WireRequest;
   readonly from: string;
   readonly localUrl: string;
+  readonly replayOf?: string;
   /** Set when it was turned away before the checks. */
   readonly refusal?: Refusal;
 }
@@ -55,7 +56,7 @@ function replyTo({ acknowledgement }: Provider, { outcome, status, reason, reply
  */
 export async function takeIn(
   options: IntakeOptions,
-  { request, from, localUrl, refusal }: Arrival,
+  { request, from, localUrl, replayOf, refusal }: Arrival,
 ): Promise<Taken> {
   const { receiver, journal, clock, handler } = options;
   const { store, provider } = receiver;
@@ -74,6 +75,7 @@ export async function takeIn(
       provider: provider.id,
       from,
       localUrl,
+      replayOf,
       request,
       status,
       outcome,

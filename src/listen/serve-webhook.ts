@@ -4,7 +4,7 @@ import { formatBytes } from '../core/units.ts';
 import { readBody, replyAndDrain } from '../http/read-body.ts';
 import { writeReply } from '../http/server.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
-import { type Gate, refusalAt } from './gate.ts';
+import { clientAddress, type Gate, refusalAt } from './gate.ts';
 import { type IntakeOptions, takeIn } from './intake.ts';
 
 const NO_BODY = Buffer.alloc(0);
@@ -34,7 +34,7 @@ export async function serveWebhook(
   const path = pathAndQuery(incoming.url ?? '/');
   const method = incoming.method ?? '';
   const headers = pairHeaders(incoming.rawHeaders);
-  const from = incoming.socket.remoteAddress ?? '';
+  const from = clientAddress(gate, incoming.socket.remoteAddress ?? '', headers);
   const atGate = refusalAt(gate, from, { method, url: path, headers });
   const body = atGate ? NO_BODY : await readBody(incoming, maxBodyBytes);
   if (body === 'vanished') return undefined;

@@ -35,6 +35,7 @@ export function deliveryJson(delivery: RecordedDelivery): object {
     checks,
     notes,
     diagnosis: delivery.diagnosis,
-    app: app && { url: app.url, ...answerJson(app.answer) },
+    replayOf: delivery.replayOf,
+    app: app && { url: maskUrl(app.url), ...answerJson(app.answer) },
   };
 }

@@ -21,6 +21,8 @@ export interface Delivery extends Findings {
   readonly reason?: string;
   readonly durationMs: number;
   readonly diagnosis?: Diagnosis;
+  /** The delivery that the inspector made this one from. */
+  readonly replayOf?: string;
   /** Where it was forwarded to, and what came back. */
   readonly app?: { readonly url: string; readonly answer: Answer };
 }

@@ -23,6 +23,8 @@ export interface Receiver {
   readonly leaseMs: number;
   /** Turns deduplication off, and says why. */
   readonly skipDedupe?: string;
+  /** Processes an event even if it has been processed, for a replay that the user asked for. */
+  readonly allowsRepeat?: boolean;
 }
 
 /** The five checks, in the protocol's order. A rejection is a value; this never throws. */
@@ -109,6 +111,8 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
     const claim = await store.claim(key, owner, receiver.leaseMs);
     // The first copy may still fail, so this one must be neither processed nor acknowledged.
     if (claim === 'held') return reject(503, failed('dedupe', 'another copy of this event is being handled'));
+    if (claim === 'committed' && receiver.allowsRepeat)
+      return acceptUnclaimed('already processed, and replayed on request');
     if (claim === 'committed') {
       checks.push(failed('dedupe', `already processed within the last ${formatDuration(rememberMs)}`));
       return { outcome: 'duplicate', checks, notes, eventId, eventType };

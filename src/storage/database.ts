@@ -45,6 +45,7 @@ export interface Schema {
 
 export const IN_MEMORY = ':memory:';
 
+const ROWS_PER_INSERT = 32;
 const OPEN_PATIENCE_MS = 5000;
 
 export function isBusy(error: unknown): boolean {
@@ -92,6 +93,15 @@ export class Database {
     return this.#prepared(sql, true)
       .all(bind(parameters))
       .map((cells) => new Row(cells as unknown[]));
+  }
+
+  /** `head` is a statement up to and including VALUES. One call for many rows is far cheaper than one for each. */
+  insertAll(head: string, rows: readonly (readonly Parameter[])[]): void {
+    for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+      const some = rows.slice(start, start + ROWS_PER_INSERT);
+      const placeholders = `(${'?,'.repeat((some[0]?.length ?? 1) - 1)}?)`;
+      this.run(head + Array(some.length).fill(placeholders).join(), ([] as Parameter[]).concat(...some));
+    }
   }
 
   rollback(): void {

@@ -1,6 +1,7 @@
 import type { Answer } from '../core/answer.ts';
 import { maskCredentials, maskHeaders, maskUrl } from '../core/mask.ts';
 import type { Header } from '../core/request.ts';
+import { KB } from '../core/units.ts';
 import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../receive/delivery.ts';
 import type { Parameter, Row } from './database.ts';
 
@@ -22,10 +23,16 @@ interface Details
 
 export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event_type, details, body';
 
+const MAX_ANSWER_BYTES = 64 * KB;
+
 function storedAnswer(answer: Answer): StoredAnswer {
   if ('error' in answer) return answer;
   const { body, ...rest } = answer;
-  return { ...rest, headers: maskHeaders(answer.headers), bodyBase64: body.toString('base64') };
+  return {
+    ...rest,
+    headers: maskHeaders(answer.headers),
+    bodyBase64: body.toString('base64', 0, MAX_ANSWER_BYTES),
+  };
 }
 
 function restoredAnswer(answer: StoredAnswer): Answer {
@@ -35,7 +42,7 @@ function restoredAnswer(answer: StoredAnswer): Answer {
 }
 
 export function toRow(delivery: Delivery): Parameter[] {
-  const { from, status, reason, durationMs, checks, notes, diagnosis, request, app } = delivery;
+  const { from, status, reason, durationMs, checks, notes, diagnosis, replayOf, request, app } = delivery;
   const { method, url, headers, body } = maskCredentials(request);
   const details: Details = {
     from,
@@ -46,6 +53,7 @@ export function toRow(delivery: Delivery): Parameter[] {
     checks,
     notes,
     diagnosis,
+    replayOf,
     method,
     url,
     headers,

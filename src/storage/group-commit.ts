@@ -4,6 +4,13 @@ import { type Database, isBusy } from './database.ts';
 /** How long to wait for another process's transaction before giving up. */
 const LOCK_PATIENCE_MS = 1500;
 
+/** Holds writes back, to make them with few statements just before the commit. */
+export interface WriteBuffer {
+  flush(): void;
+  /** Called when the transaction has ended, either way. */
+  reset(): void;
+}
+
 interface Batch {
   readonly committed: Promise<void>;
   failure?: { error: unknown };
@@ -14,6 +21,7 @@ interface Batch {
  * A write's result is known at once, but counts only when `durably` has resolved.
  */
 export class GroupCommit {
+  readonly buffers: WriteBuffer[] = [];
   #batch: Batch | undefined;
   #locking: Promise<void> | undefined;
   #lastFailure: { error: unknown } | undefined;
@@ -70,10 +78,13 @@ export class GroupCommit {
     this.#batch = undefined;
     try {
       if (batch.failure) throw batch.failure.error;
+      for (const buffer of this.buffers) buffer.flush();
       this.database.exec('COMMIT');
     } catch (error) {
       this.#lastFailure = { error };
       this.database.rollback();
+    } finally {
+      for (const buffer of this.buffers) buffer.reset();
     }
   }
 }

@@ -1,19 +1,21 @@
 import { type Clock, SECOND } from '../core/clock.ts';
 import { deliveryId, type Journal } from '../receive/delivery.ts';
 import type { Store } from '../receive/store.ts';
-import { openDatabase } from './database.ts';
+import { IN_MEMORY, openDatabase } from './database.ts';
 import { GroupCommit } from './group-commit.ts';
 import { History } from './history.ts';
+import { DEFAULT_HISTORY_LIMITS, type HistoryLimits, HistoryWriter } from './history-writer.ts';
 import { MemoryStore } from './memory-store.ts';
 import { SqliteStore } from './sqlite-store.ts';
 import { STATE_SCHEMA, stateFilePath } from './state-file.ts';
 
-const TIDY_EVERY_MS = SECOND;
-const TIDY_STEP_ROWS = 500;
+const TIDY_EVERY_MS = SECOND / 2;
 
 export interface ListenerState {
   readonly store: Store;
   readonly journal: Journal;
+  /** Absent where no history is kept. */
+  readonly history?: History;
   close(): Promise<void>;
 }
 
@@ -24,20 +26,41 @@ export function memoryState(clock: Clock): ListenerState {
   return { store, journal, close: () => store.close() };
 }
 
-export async function sqliteState(stateDir: string, clock: Clock): Promise<ListenerState> {
-  const database = await openDatabase(stateFilePath(stateDir), STATE_SCHEMA);
+/** Without a folder, the database is in memory. */
+export async function sqliteState(
+  stateDir: string | undefined,
+  clock: Clock,
+  limits: HistoryLimits = DEFAULT_HISTORY_LIMITS,
+): Promise<ListenerState> {
+  const database = await openDatabase(
+    stateDir === undefined ? IN_MEMORY : stateFilePath(stateDir),
+    STATE_SCHEMA,
+  );
   const group = new GroupCommit(database);
   const store = new SqliteStore(database, group, clock);
-  const history = new History(database);
-  const tidying = setInterval(() => store.dropExpired(TIDY_STEP_ROWS).catch(() => undefined), TIDY_EVERY_MS);
+  const journal = new HistoryWriter(database, group, clock, limits);
+  let isOpen = true;
+  let tidying: Promise<void> | undefined;
+
+  /** One small step to a transaction, so that requests are served in between. A failed step is tried again later. */
+  async function tidy(): Promise<void> {
+    for (const step of [() => journal.trim(), () => store.sweep()]) {
+      while (isOpen && (await group.durably(step).catch(() => false)));
+    }
+    tidying = undefined;
+  }
+  const timer = setInterval(() => {
+    tidying ??= tidy();
+  }, TIDY_EVERY_MS);
+
   return {
     store,
-    journal: {
-      record: (delivery) => group.write(() => history.add(delivery)),
-      amend: (delivery) => group.write(() => history.amend(delivery)),
-    },
+    journal,
+    history: new History(database),
     async close() {
-      clearInterval(tidying);
+      isOpen = false;
+      clearInterval(timer);
+      await tidying;
       await store.close();
       database.close();
     },

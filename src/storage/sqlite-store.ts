@@ -3,52 +3,87 @@ import type { ClaimResult, Store } from '../receive/store.ts';
 import type { Database } from './database.ts';
 import type { GroupCommit } from './group-commit.ts';
 
-/** Survives a restart, and can be shared by the processes of one machine. */
+const SWEEP_STEP_KEYS = 1000;
+
+interface Entry {
+  /** Absent once committed. */
+  readonly owner?: string;
+  readonly expiresAtMs: number;
+}
+
+/**
+ * Survives a restart, and can be shared by the processes of one machine. A claim reads and then
+ * writes, which is safe only because its transaction has held the write lock since before the read.
+ */
 export class SqliteStore implements Store {
+  /** An event that is claimed and committed in one transaction is written once. */
+  readonly #unwritten = new Map<string, Entry>();
+  #sweptUpTo: Buffer = Buffer.alloc(0);
+
   constructor(
     private readonly database: Database,
     private readonly group: GroupCommit,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    group.buffers.push({ flush: () => this.#flush(), reset: () => this.#unwritten.clear() });
+  }
 
   claim(key: string, owner: string, lifeMs: number): Promise<ClaimResult> {
     return this.group.write(() => {
       const nowMs = this.clock.now();
-      const { changes } = this.database.run(
-        `INSERT INTO claims (key, owner, expires_at) VALUES (?1, ?2, ?3)
-         ON CONFLICT DO UPDATE SET owner = ?2, expires_at = ?3 WHERE expires_at <= ?4`,
-        [key, owner, nowMs + lifeMs, nowMs],
-      );
-      if (changes > 0) return 'won';
-      return this.database.get('SELECT owner FROM claims WHERE key = ?', [key])?.isNull(0)
-        ? 'committed'
-        : 'held';
+      const entry = this.#read(key);
+      if (entry && entry.expiresAtMs > nowMs) return entry.owner === undefined ? 'committed' : 'held';
+      this.#unwritten.set(key, { owner, expiresAtMs: nowMs + lifeMs });
+      return 'won';
     });
   }
 
-  async commit(key: string, lifeMs: number): Promise<void> {
-    const sql = 'INSERT OR REPLACE INTO claims (key, owner, expires_at) VALUES (?, NULL, ?)';
-    await this.group.write(() => this.database.run(sql, [key, this.clock.now() + lifeMs]));
+  commit(key: string, lifeMs: number): Promise<void> {
+    return this.group.write(() => void this.#unwritten.set(key, { expiresAtMs: this.clock.now() + lifeMs }));
   }
 
-  async release(key: string, owner: string): Promise<void> {
-    await this.group.write(() =>
-      this.database.run('DELETE FROM claims WHERE key = ? AND owner = ?', [key, owner]),
-    );
+  release(key: string, owner: string): Promise<void> {
+    return this.group.write(() => {
+      if (this.#read(key)?.owner === owner) this.#unwritten.set(key, { owner, expiresAtMs: 0 });
+    });
   }
 
   durably<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.group.durably(work);
   }
 
-  /** Frees the space of up to `limit` expired claims, and says whether more may be left. */
-  dropExpired(limit: number): Promise<boolean> {
-    const sql = 'DELETE FROM claims WHERE key IN (SELECT key FROM claims WHERE expires_at <= ? LIMIT ?)';
-    return this.group.write(() => this.database.run(sql, [this.clock.now(), limit]).changes === limit);
+  /** Frees the expired claims among the next keys, and says whether there were enough to go on at once. */
+  sweep(): Promise<boolean> {
+    return this.group.write(() => {
+      const from = this.#sweptUpTo;
+      const next = this.database
+        .get('SELECT key FROM claims WHERE key > ? ORDER BY key LIMIT 1 OFFSET ?', [from, SWEEP_STEP_KEYS])
+        ?.bytes(0);
+      this.#sweptUpTo = next ?? Buffer.alloc(0);
+      // No UTF-8 text sorts after the byte FF.
+      const range = [from, next ?? Buffer.from([0xff]), this.clock.now()];
+      return (
+        this.database.run('DELETE FROM claims WHERE key > ? AND key <= ? AND expires_at <= ?', range)
+          .changes >
+        SWEEP_STEP_KEYS / 10
+      );
+    });
   }
 
   /** The database belongs to whoever opened it, so this only waits for the last writes. */
   async close(): Promise<void> {
     await this.group.durably(async () => undefined).catch(() => undefined);
+  }
+
+  #read(key: string): Entry | undefined {
+    const unwritten = this.#unwritten.get(key);
+    if (unwritten) return unwritten;
+    const row = this.database.get('SELECT owner, expires_at FROM claims WHERE key = ?', [key]);
+    return row && { owner: row.isNull(0) ? undefined : row.text(0), expiresAtMs: row.number(1) };
+  }
+
+  #flush(): void {
+    const rows = Array.from(this.#unwritten, ([key, { owner, expiresAtMs }]) => [key, owner, expiresAtMs]);
+    this.database.insertAll('INSERT OR REPLACE INTO claims VALUES', rows);
   }
 }

@@ -13,10 +13,12 @@ export const STATE_SCHEMA: Schema = {
        owner BLOB, -- NULL once committed
        expires_at INTEGER NOT NULL
      ) STRICT, WITHOUT ROWID;
-     CREATE INDEX claims_by_expiry ON claims (expires_at);
 
      CREATE TABLE deliveries (
-       sequence INTEGER PRIMARY KEY AUTOINCREMENT,
+       sequence INTEGER PRIMARY KEY,
+       shelf INTEGER NOT NULL,
+       size INTEGER NOT NULL,
+       recovered INTEGER NOT NULL DEFAULT 0, -- a failed delivery that has been replayed with success
        received_at INTEGER NOT NULL,
        outcome BLOB NOT NULL,
        provider BLOB NOT NULL,
@@ -24,6 +26,11 @@ export const STATE_SCHEMA: Schema = {
        event_type BLOB,
        details BLOB NOT NULL, -- JSON
        body BLOB NOT NULL
-     ) STRICT;`,
+     ) STRICT;
+     CREATE INDEX deliveries_by_shelf ON deliveries (shelf);
+
+     -- Running totals, so that the limits are kept without counting. Ids are never used again.
+     CREATE TABLE shelves (shelf INTEGER PRIMARY KEY, count INTEGER NOT NULL, bytes INTEGER NOT NULL, last_sequence INTEGER NOT NULL) STRICT;
+     INSERT INTO shelves VALUES (0, 0, 0, 0), (1, 0, 0, 0);`,
   ],
 };

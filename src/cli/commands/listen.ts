@@ -1,94 +1,104 @@
-import { SECOND } from '../../core/clock.ts';
 import { Failure } from '../../core/errors.ts';
-import { Secret } from '../../core/secret.ts';
 import { formatDuration } from '../../core/units.ts';
-import { addressFilter } from '../../http/address.ts';
+import type { Inspector } from '../../inspector/inspector.ts';
 import { Explainer } from '../../listen/explainer.ts';
-import { startListener } from '../../listen/listener.ts';
-import { scriptedAnswers } from '../../listen/scripted-answers.ts';
+import { type ListenerOptions, startListener } from '../../listen/listener.ts';
 import type { RecordedDelivery } from '../../receive/delivery.ts';
-import { deliveryJson } from '../../receive/delivery-json.ts';
-import { memoryState, sqliteState } from '../../storage/listener-state.ts';
-import { defineCommand } from '../command.ts';
-import { EXIT } from '../context.ts';
-import { printBanner } from '../listening/banner.ts';
-import { listenFlags } from '../listening/flags.ts';
+import { type Cli, defineCommand } from '../command.ts';
+import { EXIT, type ExitCode } from '../context.ts';
+import { printBanner, triggerLine } from '../listening/banner.ts';
+import { type ListenOptions, listenFlags } from '../listening/flags.ts';
+import { openInspector } from '../listening/inspect.ts';
+import { deliveryPrinter } from '../listening/printer.ts';
+import { listenerOptions, openState } from '../listening/set-up.ts';
 import { configuredProviders, providerNamed } from '../provider.ts';
-import { deliveryLines } from '../render/delivery.ts';
 import { listeningSecrets } from '../secrets/choose.ts';
 import { untilAborted } from '../until-stopped.ts';
 
+/** Counts verified deliveries, for `--exit-after` and `--timeout`. */
+function watchForEnd(
+  { context: { clock, signal } }: Cli,
+  { exitAfter, timeout }: ListenOptions,
+): { count(delivery: RecordedDelivery): void; ended(): Promise<ExitCode> } {
+  const enough = new AbortController();
+  let verified = 0;
+  return {
+    count({ outcome }) {
+      if (outcome !== 'rejected' && outcome !== 'handshake' && ++verified === exitAfter) enough.abort();
+    },
+    async ended() {
+      await Promise.race([
+        untilAborted(signal),
+        untilAborted(enough.signal),
+        ...(timeout === undefined ? [] : [clock.sleep(timeout)]),
+      ]);
+      if (signal.aborted || verified >= (exitAfter ?? 1)) return EXIT.ok;
+      const message = `${verified} of ${exitAfter ?? 1} deliveries passed verification within ${formatDuration(timeout ?? 0)}.`;
+      throw new Failure(
+        'refused',
+        'timeout',
+        message,
+        'Check that the sender posts to this listener, with the same secret.',
+      );
+    },
+  };
+}
+
 export const listen = defineCommand({
   name: 'listen',
-  summary: 'Receive webhooks, and show every check',
+  summary: 'Receive webhooks, show every check, and forward them',
   flags: listenFlags,
-  examples: ['rolchat listen', 'rolchat listen --respond 500,500,200'],
+  examples: [
+    'rolchat listen',
+    'rolchat listen --forward-to 3000 --inspect',
+    'rolchat listen --respond 500,500,200',
+  ],
 
   async run(cli, options) {
-    const { terminal } = cli;
-    const { clock, signal } = cli.context;
     const provider = providerNamed(cli, options.provider);
+    const providers = configuredProviders(cli);
     const { secrets } = await listeningSecrets(cli, provider, options);
-    const state = options.store === 'memory' ? memoryState(clock) : await sqliteState(cli.stateDir, clock);
+    const state = await openState(cli, options);
     cli.defer(state.close);
 
-    const { respond: statuses, delay: delayMs = 0 } = options;
-    const enough = new AbortController();
-    let verified = 0;
-    const onDelivery = (delivery: RecordedDelivery): void => {
-      if (!options.quiet && cli.json) terminal.jsonLine({ event: 'delivery', ...deliveryJson(delivery) });
-      else if (!options.quiet) terminal.out.print('', ...deliveryLines(terminal.out, delivery));
-      if (
-        delivery.outcome !== 'rejected' &&
-        delivery.outcome !== 'handshake' &&
-        ++verified === options.exitAfter
-      )
-        enough.abort();
-    };
-    const explainer = new Explainer(
-      { provider, providers: configuredProviders(cli), secrets },
-      state.journal,
-      onDelivery,
-    );
-    cli.defer(() => explainer.finished());
-    const listener = await startListener({
-      binding: options,
-      gate: {
-        methods: provider.methods ?? ['POST'],
-        path: options.path,
-        isAllowed: options.allowIp.length > 0 ? addressFilter(options.allowIp) : undefined,
-      },
-      maxBodyBytes: options.maxBody,
-      publicUrl: options.publicUrl,
-      receiver: {
-        provider,
-        secrets,
-        store: state.store,
-        verifyToken: options.verifyToken === undefined ? undefined : new Secret(options.verifyToken),
-        leaseMs: provider.timeoutMs + delayMs + SECOND,
-        skipDedupe: options.noDedupe ? 'turned off by --no-dedupe' : undefined,
-      },
-      journal: state.journal,
-      handler:
-        statuses.length > 0 || delayMs > 0
-          ? scriptedAnswers({ statuses, delayMs }, clock, signal)
-          : undefined,
-      clock,
-      onDelivery: (delivery) => explainer.take(delivery),
-      onUnreadable: options.quiet ? undefined : (problem) => terminal.note(problem),
+    const print = options.quiet ? undefined : deliveryPrinter(cli);
+    const end = watchForEnd(cli, options);
+    let inspector: Inspector | undefined;
+    const explainer = new Explainer({ provider, providers, secrets }, state.journal, (delivery) => {
+      print?.(delivery);
+      inspector?.announce(delivery);
+      end.count(delivery);
     });
-    cli.defer(listener.close);
-    printBanner(cli, provider, listener.url, options);
+    cli.defer(() => explainer.finished());
 
-    const endings = [untilAborted(signal), untilAborted(enough.signal)];
-    await Promise.race(options.timeout === undefined ? endings : [...endings, clock.sleep(options.timeout)]);
-    const wanted = options.exitAfter ?? 1;
-    if (signal.aborted || verified >= wanted) return EXIT.ok;
-    throw new Failure(
-      'refused',
-      'timeout',
-      `${verified} of ${wanted} deliveries passed verification within ${formatDuration(options.timeout ?? 0)}.`,
-      `Check that the sender posts to ${listener.url} with the same secret.`,
-    );
+    const setUp: ListenerOptions = {
+      ...(await listenerOptions(cli, provider, secrets, state, options)),
+      onDelivery: (delivery) => explainer.take(delivery),
+      onUnreadable: options.quiet ? undefined : (problem) => cli.terminal.note(problem),
+    };
+    const listener = await startListener(setUp);
+    cli.defer(listener.close);
+
+    const trigger = triggerLine(cli, provider, listener.url, options);
+    if (options.inspect && state.history) {
+      const secret = provider.scheme.publicKeyOf && options.publicKey.length > 0 ? undefined : secrets[0];
+      const inspected = {
+        listener: setUp,
+        history: state.history,
+        listenerUrl: listener.url,
+        providers,
+        triggerLine: trigger,
+        secret,
+      };
+      inspector = await openInspector(inspected, options.inspectPort);
+      cli.defer(inspector.close);
+    }
+    printBanner(cli, provider, {
+      url: listener.url,
+      inspectorUrl: inspector?.url,
+      forwardTo: options.forwardTo,
+      trigger,
+    });
+    return end.ended();
   },
 });

@@ -114,3 +114,9 @@ export const headerLine: Parser<Header> = {
     return parseHeaderLine(Buffer.from(text).toString('latin1'));
   },
 };
+
+/** A time, where a bare duration means so long ago. */
+export const pastTime: Parser<number> = {
+  takes: `a duration such as 2h, or ${time.takes}`,
+  parse: (text, nowMs) => time.parse(/^\d.*[a-y]$/.test(text) ? `-${text}` : text, nowMs),
+};

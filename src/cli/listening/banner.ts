@@ -1,3 +1,4 @@
+import { maskUrl } from '../../core/mask.ts';
 import { printable } from '../../core/text.ts';
 import { shellWord } from '../../http/curl.ts';
 import type { Provider } from '../../providers/provider.ts';
@@ -7,7 +8,7 @@ import { globalFlags } from '../flags/shared.ts';
 import { type ListenOptions, listenFlags } from './flags.ts';
 
 /** The command that reaches this listener from another terminal. It repeats every flag that matters, except a secret. */
-function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenOptions): string {
+export function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenOptions): string {
   const shared = [
     listenFlags.provider,
     listenFlags.publicUrl,
@@ -33,19 +34,32 @@ function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenO
     shellWord(url),
     ...repeated,
     ...secret,
+    ...(options.tlsCert ? ['--insecure'] : []),
   ].join(' ');
 }
 
-export function printBanner(cli: Cli, provider: Provider, url: string, options: ListenOptions): void {
-  const { terminal } = cli;
+export interface Banner {
+  readonly url: string;
+  readonly inspectorUrl?: string;
+  readonly forwardTo?: string;
+  readonly trigger: string;
+}
+
+export function printBanner(
+  { terminal, json }: Cli,
+  provider: Provider,
+  { url, inspectorUrl, forwardTo, trigger }: Banner,
+): void {
   const { out } = terminal;
-  if (cli.json) {
-    terminal.jsonLine({ event: 'ready', url, provider: provider.id });
+  if (json) {
+    terminal.jsonLine({ event: 'ready', url, provider: provider.id, inspectorUrl });
     return;
   }
   out.print(`Listening for ${provider.name} webhooks on ${out.paint.bold(printable(url))}`);
+  if (forwardTo) out.print(`Forwarding to ${printable(maskUrl(forwardTo))}`);
+  if (inspectorUrl) out.print(`Inspector: ${out.paint.bold(inspectorUrl)}`);
   terminal.note(
-    `Real deliveries need a public HTTPS URL: put a tunnel, such as cloudflared or ngrok, in front of this one.`,
+    'Real deliveries need a public HTTPS URL: put a tunnel, such as cloudflared or ngrok, in front of this one.',
   );
-  terminal.suggest('Try it from another terminal:', triggerLine(cli, provider, url, options));
+  terminal.suggest('Try it from another terminal:', trigger);
 }

@@ -1,17 +1,22 @@
+import { DAY } from '../../core/clock.ts';
 import { MB } from '../../core/units.ts';
 import { MAX_INBOUND_BYTES } from '../../providers/assumptions.ts';
+import { DEFAULT_HISTORY_LIMITS } from '../../storage/history-writer.ts';
 import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import {
   addressRange,
   byteSize,
+  duration,
+  filePath,
   matching,
   oneOf,
   port,
   someText,
+  target,
   waitingTime,
   wholeNumber,
 } from '../flags/parsers.ts';
-import { DEFAULT_PORT, providerFlag, publicUrlFlag } from '../flags/shared.ts';
+import { DEFAULT_PORT, providerFlag, publicUrlFlag, tlsFlags } from '../flags/shared.ts';
 import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
 
 export const listenFlags = {
@@ -29,6 +34,23 @@ export const listenFlags = {
     matching(/^\/(?!.*[?#])[!-~]*$/, 'a path that starts with /, percent-encoded and without a query'),
     { configKey: 'path' },
   ),
+  forwardTo: optional('-f, --forward-to <target>', 'pass verified, new events to your app', target, {
+    configKey: 'forwardTo',
+  }),
+  events: list(
+    '-e, --events <types>',
+    "take only these types, as in 'user.*'; acknowledge the rest",
+    someText,
+    { configKey: 'events' },
+  ),
+  forwardSecret: optional(
+    '--forward-secret <secret>',
+    'sign again with this, for an app that holds another secret',
+    someText,
+    { env: 'ROLCHAT_FORWARD_SECRET' },
+  ),
+  inspect: toggle('--inspect', 'serve the web inspector on a loopback port of its own'),
+  inspectPort: defaulted('--inspect-port <port>', "the inspector's port; 0 picks a free one", port, '0'),
   provider: providerFlag,
   ...secretFlags,
   ...verifyingFlags,
@@ -54,6 +76,31 @@ export const listenFlags = {
     byteSize(64 * MB, '64mb'),
     `${MAX_INBOUND_BYTES / MB}mb`,
     { configKey: 'maxBody' },
+  ),
+  trustProxy: toggle('--trust-proxy', "take the client's address from the proxy's X-Forwarded-For"),
+  tlsCert: optional('--tls-cert <file>', 'serve HTTPS with this PEM certificate', filePath),
+  tlsKey: optional('--tls-key <file>', "the certificate's PEM key", filePath),
+  ...tlsFlags,
+  historyCount: defaulted(
+    '--history-count <n>',
+    'keep at most this many events',
+    wholeNumber(1),
+    String(DEFAULT_HISTORY_LIMITS.count),
+    { configKey: 'historyCount' },
+  ),
+  historySize: defaulted(
+    '--history-size <size>',
+    'keep at most this much of them',
+    byteSize(MB * MB, '1024gb'),
+    `${DEFAULT_HISTORY_LIMITS.bytes / MB}mb`,
+    { configKey: 'historySize' },
+  ),
+  historyAge: defaulted(
+    '--history-age <duration>',
+    'keep them this long',
+    duration,
+    `${DEFAULT_HISTORY_LIMITS.ageMs / DAY}d`,
+    { configKey: 'historyAge' },
   ),
   respond: list(
     '--respond <statuses>',

@@ -4,6 +4,7 @@ import { printable, shorten } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
 import { type Delivery, type Outcome, type RecordedDelivery, sequenceOf } from '../../receive/delivery.ts';
 import type { Channel } from '../terminal.ts';
+import { answerBodyLines, answerSummary } from './answer.ts';
 import { mark, trailLines } from './checks.ts';
 import { diagnosisLines } from './diagnosis.ts';
 
@@ -39,6 +40,12 @@ function eventLine({ paint }: Channel, { eventType, eventId }: Delivery): string
   return parts.length > 0 ? [`  ${parts.join('  ')}`] : [];
 }
 
+function appLines(out: Channel, { app, outcome }: Delivery): string[] {
+  if (!app) return [];
+  const lead = `  ${mark(out, outcome === 'accepted' ? 'passed' : 'failed')} ${'app'.padEnd(11)}`;
+  return [lead + answerSummary(out, app.answer), ...answerBodyLines(out, app.answer, 6)];
+}
+
 export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief = true): string[] {
   const { dim } = out.paint;
   const { request, reason, checks, outcome, diagnosis } = delivery;
@@ -60,6 +67,7 @@ export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief 
     headline.join('  '),
     ...eventLine(out, delivery),
     ...trailLines(out, delivery, { isDuplicate: outcome === 'duplicate', explanation }),
-    ...(isExplained ? [] : out.hanging(`  ${mark(out, result)} `, 4, reason)),
+    ...appLines(out, delivery),
+    ...(isExplained || delivery.app ? [] : out.hanging(`  ${mark(out, result)} `, 4, reason)),
   ];
 }

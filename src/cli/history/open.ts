@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { usageFailure } from '../core/errors.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
-import { IN_MEMORY, openDatabase } from '../storage/database.ts';
-import { History } from '../storage/history.ts';
-import { STATE_SCHEMA, stateFilePath } from '../storage/state-file.ts';
-import type { Cli } from './command.ts';
+import { usageFailure } from '../../core/errors.ts';
+import type { RecordedDelivery } from '../../receive/delivery.ts';
+import { IN_MEMORY, openDatabase } from '../../storage/database.ts';
+import { History } from '../../storage/history.ts';
+import { STATE_SCHEMA, stateFilePath } from '../../storage/state-file.ts';
+import type { Cli } from '../command.ts';
 
 /** Where nothing has been received yet, this is an empty history and makes no file. */
 export async function openHistory(cli: Cli): Promise<History> {

@@ -1,0 +1,105 @@
+import { SECOND } from '../../core/clock.ts';
+import { usageFailure } from '../../core/errors.ts';
+import { Secret, type Secrets } from '../../core/secret.ts';
+import { MB } from '../../core/units.ts';
+import { addressFilter } from '../../http/address.ts';
+import type { Binding } from '../../http/server.ts';
+import { forwarder } from '../../listen/forwarder.ts';
+import { eventFilter, type Handler, inTurn } from '../../listen/handler.ts';
+import type { ListenerOptions } from '../../listen/listener.ts';
+import { scriptedAnswers } from '../../listen/scripted-answers.ts';
+import type { Provider } from '../../providers/provider.ts';
+import { type ListenerState, memoryState, sqliteState } from '../../storage/listener-state.ts';
+import type { Cli } from '../command.ts';
+import { readText } from '../files.ts';
+import { usable } from '../secrets/choose.ts';
+import type { ListenOptions } from './flags.ts';
+
+const IN_MEMORY_HISTORY_BYTES = 64 * MB;
+
+export async function openState(
+  { context: { clock }, stateDir }: Cli,
+  options: ListenOptions,
+): Promise<ListenerState> {
+  const limits = { count: options.historyCount, bytes: options.historySize, ageMs: options.historyAge };
+  if (options.store !== 'memory') return sqliteState(stateDir, clock, limits);
+  // The inspector needs a history to show.
+  return options.inspect
+    ? sqliteState(undefined, clock, { ...limits, bytes: Math.min(limits.bytes, IN_MEMORY_HISTORY_BYTES) })
+    : memoryState(clock);
+}
+
+async function bindingFor(
+  { context }: Cli,
+  { host, port, tlsCert, tlsKey }: ListenOptions,
+): Promise<Binding> {
+  if (tlsCert && tlsKey)
+    return {
+      host,
+      port,
+      tls: { cert: await readText(context, tlsCert), key: await readText(context, tlsKey) },
+    };
+  if (tlsCert || tlsKey)
+    throw usageFailure(
+      'conflicting_flags',
+      'HTTPS needs both --tls-cert and --tls-key.',
+      'Give both, or neither.',
+    );
+  return { host, port };
+}
+
+async function handlerFor(
+  cli: Cli,
+  provider: Provider,
+  options: ListenOptions,
+): Promise<Handler | undefined> {
+  const { clock, signal } = cli.context;
+  const { events, respond: statuses, delay: delayMs = 0, forwardTo: url, forwardSecret } = options;
+  const handlers: Handler[] = [];
+  if (events.length > 0) handlers.push(eventFilter(events));
+  if (statuses.length > 0 || delayMs > 0)
+    handlers.push(scriptedAnswers({ statuses, delayMs }, clock, signal));
+  if (url) {
+    const secret =
+      forwardSecret === undefined
+        ? undefined
+        : usable(provider, { secrets: [new Secret(forwardSecret)], source: '--forward-secret' }).secrets[0];
+    const { openTransport } = await import('../open-client.ts');
+    handlers.push(forwarder({ provider, url, secret, clock, transport: await openTransport(cli, options) }));
+  } else if (forwardSecret !== undefined)
+    throw usageFailure('conflicting_flags', '--forward-secret signs what is forwarded.', 'Add --forward-to.');
+  return inTurn(handlers);
+}
+
+export async function listenerOptions(
+  cli: Cli,
+  provider: Provider,
+  secrets: Secrets,
+  { store, journal }: ListenerState,
+  options: ListenOptions,
+): Promise<Omit<ListenerOptions, 'onDelivery'>> {
+  const { path, allowIp, verifyToken, delay = 0 } = options;
+  return {
+    binding: await bindingFor(cli, options),
+    gate: {
+      path,
+      methods: provider.methods ?? ['POST'],
+      isAllowed: allowIp.length > 0 ? addressFilter(allowIp) : undefined,
+      trustsProxy: options.trustProxy,
+    },
+    maxBodyBytes: options.maxBody,
+    publicUrl: options.publicUrl,
+    receiver: {
+      provider,
+      secrets,
+      store,
+      verifyToken: verifyToken === undefined ? undefined : new Secret(verifyToken),
+      // Forwarding gives up before the provider's timeout, so by then a living listener has reported back.
+      leaseMs: provider.timeoutMs + delay - SECOND / 10,
+      skipDedupe: options.noDedupe ? 'turned off by --no-dedupe' : undefined,
+    },
+    journal,
+    handler: await handlerFor(cli, provider, options),
+    clock: cli.context.clock,
+  };
+}
