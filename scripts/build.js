@@ -11,6 +11,7 @@ const BUNDLE = 'dist/rolchat.js';
 
 /** Large, and needed by few commands, so each is a file of its own. The value is what its `import()` yields. */
 const LAZY_LIBRARIES = {
+  '@redis/client': "require('@redis/client')",
   undici: "require('undici')",
   ora: "require('ora').default",
   inquirer: "require('inquirer').default",

@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { systemClock } from '../core/clock.ts';
+import { SECOND, systemClock } from '../core/clock.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { EXIT } from './context.ts';
 import { main } from './main.ts';
+import { untilAborted } from './until-stopped.ts';
 
 export { main };
 
@@ -36,9 +37,11 @@ export async function runProcess(): Promise<void> {
     signal: interruption.signal,
   });
 
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+  const flushed = Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))),
   );
+  // Once asked to stop, we do not wait long for a reader that has stopped reading.
+  await Promise.race([flushed, untilAborted(interruption.signal).then(() => systemClock.sleep(SECOND))]);
   if (writeError) process.stderr.write(`error: Cannot write the output: ${messageOf(writeError)}\n`);
   // A connection attempt or name lookup that we gave up on cannot be cancelled, and would keep Node waiting.
   process.exit(writeError ? EXIT.unavailable : exitCode);

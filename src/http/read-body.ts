@@ -1,29 +1,48 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { Reply } from '../core/answer.ts';
 import { SECOND } from '../core/clock.ts';
-import { MB } from '../core/units.ts';
+import { KB, MB } from '../core/units.ts';
+import { BodyBudget } from './body-budget.ts';
 
 const MAX_DRAIN_BYTES = 32 * MB;
 const MAX_DRAIN_MS = 2 * SECOND;
 
+/** Up to this much is read without asking, so that large bodies never hold up ordinary ones. */
+const SMALL_BODY_BYTES = 32 * KB;
+const LARGE_BODIES = new BodyBudget(24 * MB);
+
 export type BodyRead = Buffer | 'too-large' | 'vanished';
 
-/** Stops at the cap, so a large body is never held in memory. */
-export function readBody(request: IncomingMessage, maxBytes: number): Promise<BodyRead> {
-  if (Number(request.headers['content-length']) > maxBytes) return Promise.resolve('too-large');
+/** Stops at the cap. A large body counts against one budget for the whole process until its response has ended. */
+export function readBody(response: ServerResponse, maxBytes: number): Promise<BodyRead> {
+  const request = response.req;
+  const declaredBytes = Number(request.headers['content-length'] ?? maxBytes);
+  if (declaredBytes > maxBytes) return Promise.resolve('too-large');
+
+  async function waitForRoom(): Promise<void> {
+    request.pause();
+    const release = await LARGE_BODIES.reserve(declaredBytes);
+    if (response.closed) release();
+    else response.once('close', release);
+    request.resume();
+  }
+
   return new Promise((resolve) => {
     const pieces: Buffer[] = [];
     let size = 0;
     const onData = (piece: Buffer): void => {
       size += piece.length;
       pieces.push(piece);
-      if (size <= maxBytes) return;
-      pieces.length = 0;
-      request.off('data', onData).pause();
-      resolve('too-large');
+      if (size > maxBytes) {
+        pieces.length = 0;
+        request.off('data', onData).pause();
+        resolve('too-large');
+      } else if (size > SMALL_BODY_BYTES && size - piece.length <= SMALL_BODY_BYTES) void waitForRoom();
     };
     request.on('data', onData);
-    request.on('end', () => resolve(Buffer.concat(pieces.splice(0))));
+    request.on('end', () =>
+      resolve(pieces.length === 1 ? (pieces.pop() as Buffer) : Buffer.concat(pieces.splice(0))),
+    );
     request.on('close', () => resolve('vanished'));
   });
 }

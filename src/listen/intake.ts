@@ -11,6 +11,7 @@ import { ACCEPTED, type Handled, type Handler } from './handler.ts';
 
 /** The id of a delivery that the store could not take. */
 const UNRECORDED = 'unrecorded';
+const STORE_DOWN = { outcome: 'rejected', status: 503, reason: 'the store is unavailable' } as const;
 const NO_FINDINGS: Findings = { checks: completeTrail([]), notes: [] };
 
 export interface IntakeOptions {
@@ -102,7 +103,12 @@ export async function takeIn(
     id = await journal.record(delivery);
     if (judged.outcome === 'accepted' && judged.claim) {
       const { key, owner, rememberMs } = judged.claim;
-      await (ending.outcome === 'accepted' ? store.commit(key, rememberMs) : store.release(key, owner));
+      try {
+        await (ending.outcome === 'accepted' ? store.commit(key, rememberMs) : store.release(key, owner));
+      } catch (error) {
+        await journal.amend({ ...delivery, id, ...STORE_DOWN, outcome: 'failed' });
+        throw error;
+      }
     }
     return { delivery: { ...delivery, id }, reply: replyTo(provider, ending) };
   }
@@ -115,10 +121,11 @@ export async function takeIn(
     return await store.durably(() => settle(judged));
   } catch (error) {
     id = UNRECORDED;
-    const ending: Ending = { outcome: 'rejected', status: 503, reason: 'the store is unavailable' };
-    return {
-      delivery: describe({ ...ending, reason: `${ending.reason}: ${messageOf(error)}`, app: handled?.app }),
-      reply: replyTo(provider, ending),
-    };
+    const delivery = describe({
+      ...STORE_DOWN,
+      reason: `${STORE_DOWN.reason}: ${messageOf(error)}`,
+      app: handled?.app,
+    });
+    return { delivery, reply: replyTo(provider, STORE_DOWN) };
   }
 }

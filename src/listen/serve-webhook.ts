@@ -36,7 +36,7 @@ export async function serveWebhook(
   const headers = pairHeaders(incoming.rawHeaders);
   const from = clientAddress(gate, incoming.socket.remoteAddress ?? '', headers);
   const atGate = refusalAt(gate, from, { method, url: path, headers });
-  const body = atGate ? NO_BODY : await readBody(incoming, maxBodyBytes);
+  const body = atGate ? NO_BODY : await readBody(response, maxBodyBytes);
   if (body === 'vanished') return undefined;
 
   const refusal =

@@ -14,6 +14,7 @@ import {
   DIGEST_BYTES,
   decodeExactly,
   type Fields,
+  MAX_FORM_FIELDS,
   messagePieces,
   type Recipe,
 } from '../signing/recipe.ts';
@@ -71,6 +72,12 @@ function matchUrl(request: WireRequest, secrets: readonly Secret[]): Match {
   if (!URL.canParse(request.url))
     return { problem: 'Twilio signs the full URL, which is not known; give it with --url' };
   const recipe = recipeFor(request);
+  if (
+    recipe.parts.includes('form') &&
+    request.body.toString('latin1').split('&', MAX_FORM_FIELDS + 1).length > MAX_FORM_FIELDS
+  ) {
+    return { problem: `the form has over ${MAX_FORM_FIELDS} fields, which is more than we verify` };
+  }
   const digest = decodeExactly(values[0] ?? '', 'base64', DIGEST_BYTES[recipe.hash]);
   if (!digest) return { problem: `${SIGNATURE_HEADER} is not ${describeDigest(recipe)}` };
 

@@ -13,6 +13,8 @@ import { checkSignature } from './signature.ts';
 import type { Store } from './store.ts';
 import { CHECK_NAMES, type Check, completeTrail, failed, passed, skipped, type Verdict } from './verdict.ts';
 
+const STORE_DOWN = 'the store is unavailable';
+
 export interface Receiver {
   readonly provider: Provider;
   readonly secrets: readonly Secret[];
@@ -36,8 +38,8 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
   let eventId: string | undefined;
   let eventType: string | undefined;
 
-  const reject = (status: number, check: Check): Verdict => {
-    const reason = `${check.name}: ${check.reason}`;
+  const reject = (status: number, check: Check, forSender = check.reason): Verdict => {
+    const reason = `${check.name}: ${forSender}`;
     return {
       outcome: 'rejected',
       status,
@@ -122,7 +124,8 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
   } catch (error) {
     return reject(
       503,
-      failed(CHECK_NAMES[checks.length] ?? 'dedupe', `the store is unavailable: ${messageOf(error)}`),
+      failed(CHECK_NAMES[checks.length] ?? 'dedupe', `${STORE_DOWN}: ${messageOf(error)}`),
+      STORE_DOWN,
     );
   }
 }

@@ -43,16 +43,19 @@ export function keyOf(secret: string, form: KeyForm): Buffer {
   return Buffer.from(secret.replace(/^whsec_/, ''), form === 'unprefixed' ? 'utf8' : form);
 }
 
+/** Sorting is the costly part, and happens before anyone is authenticated. Twilio sends a few dozen. */
+export const MAX_FORM_FIELDS = 10_000;
+
 /** Names in order, each followed by its value; a repeated name gives its distinct values in order. */
 function joinFormFields(body: Buffer): Buffer {
-  const valuesByName = new Map<string, Set<string>>();
-  for (const [name, value] of new URLSearchParams(body.toString())) {
-    valuesByName.set(name, (valuesByName.get(name) ?? new Set<string>()).add(value));
-  }
-  const fields = [...valuesByName.keys()]
-    .sort()
-    .flatMap((name) => [...(valuesByName.get(name) ?? [])].sort().map((value) => name + value));
-  return Buffer.from(fields.join(''));
+  const order = (left: string, right: string): number => (left < right ? -1 : Number(left > right));
+  const fields = [...new URLSearchParams(body.toString())].sort(
+    (left, right) => order(left[0], right[0]) || order(left[1], right[1]),
+  );
+  const distinct = fields.filter(
+    ([name, value], index) => name !== fields[index - 1]?.[0] || value !== fields[index - 1]?.[1],
+  );
+  return Buffer.from(distinct.flat().join(''));
 }
 
 /** The message in pieces, so that a large body is hashed where it lies. */

@@ -66,3 +66,13 @@ export async function sqliteState(
     },
   };
 }
+
+/** Nonces and event ids in a store that other machines share, and the history still in the local file. */
+export function withSharedStore(local: ListenerState, store: Store): ListenerState {
+  const journal: Journal = {
+    // On disk before the event is marked as processed there, or a crash in between would lose it.
+    record: (delivery) => local.store.durably(() => local.journal.record(delivery)),
+    amend: (delivery) => local.store.durably(() => local.journal.amend(delivery)),
+  };
+  return { store, journal, history: local.history, close: () => store.close().then(local.close) };
+}

@@ -44,6 +44,7 @@ export const settingEntries = {
   historySize: setting(textOrNumber, 'How many bytes of events the history keeps.'),
   historyAge: setting(text, 'How long the history keeps a delivery.'),
   store: setting(text, 'Where `listen` remembers nonces and event ids.'),
+  namespace: setting(text, 'What `listen` puts before every key in Redis.'),
   allowIp: setting(texts, 'The addresses and CIDR ranges that `listen` takes requests from.'),
   maxBody: setting(textOrNumber, 'The largest body that `listen` reads.'),
   telm: setting(

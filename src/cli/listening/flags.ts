@@ -2,14 +2,15 @@ import { DAY } from '../../core/clock.ts';
 import { MB } from '../../core/units.ts';
 import { MAX_INBOUND_BYTES } from '../../providers/assumptions.ts';
 import { DEFAULT_HISTORY_LIMITS } from '../../storage/history-writer.ts';
+import type { Parser } from '../flags/flag.ts';
 import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import {
   addressRange,
   byteSize,
   duration,
   filePath,
+  headerWord,
   matching,
-  oneOf,
   port,
   someText,
   target,
@@ -18,6 +19,12 @@ import {
 } from '../flags/parsers.ts';
 import { DEFAULT_PORT, providerFlag, publicUrlFlag, tlsFlags } from '../flags/shared.ts';
 import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
+
+const store: Parser<string> = {
+  takes: 'sqlite, memory, or a redis:// or rediss:// URL',
+  parse: (text) =>
+    /^(sqlite|memory)$/.test(text) || (/^rediss?:\/\//.test(text) && URL.canParse(text)) ? text : undefined,
+};
 
 export const listenFlags = {
   port: defaulted(
@@ -58,11 +65,14 @@ export const listenFlags = {
   publicUrl: publicUrlFlag,
   store: defaulted(
     '--store <store>',
-    'where nonces and event ids are kept',
-    oneOf(['sqlite', 'memory']),
+    'where nonces and event ids are kept: sqlite, memory or a redis:// URL',
+    store,
     'sqlite',
     { env: 'ROLCHAT_STORE', configKey: 'store' },
   ),
+  namespace: defaulted('--namespace <name>', 'put this before every key in Redis', headerWord, 'rolchat', {
+    configKey: 'namespace',
+  }),
   noDedupe: toggle('--no-dedupe', 'process an event again each time that it comes'),
   allowIp: list(
     '--allow-ip <range>',

@@ -9,7 +9,14 @@ import { eventFilter, type Handler, inTurn } from '../../listen/handler.ts';
 import type { ListenerOptions } from '../../listen/listener.ts';
 import { scriptedAnswers } from '../../listen/scripted-answers.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { type ListenerState, memoryState, sqliteState } from '../../storage/listener-state.ts';
+import type { Store } from '../../receive/store.ts';
+import {
+  type ListenerState,
+  memoryState,
+  sqliteState,
+  withSharedStore,
+} from '../../storage/listener-state.ts';
+import { openRedisStore } from '../../storage/redis-store.ts';
 import type { Cli } from '../command.ts';
 import { readText } from '../files.ts';
 import { usable } from '../secrets/choose.ts';
@@ -17,12 +24,28 @@ import type { ListenOptions } from './flags.ts';
 
 const IN_MEMORY_HISTORY_BYTES = 64 * MB;
 
-export async function openState(
-  { context: { clock }, stateDir }: Cli,
-  options: ListenOptions,
-): Promise<ListenerState> {
+async function openSharedStore(
+  cli: Cli,
+  { store: url, namespace, ca, insecure }: ListenOptions,
+): Promise<Store> {
+  const tls = {
+    ca: ca === undefined ? undefined : [await readText(cli.context, ca)],
+    rejectUnauthorized: !insecure,
+  };
+  return openRedisStore({ url, namespace, tls });
+}
+
+export async function openState(cli: Cli, options: ListenOptions): Promise<ListenerState> {
+  const {
+    stateDir,
+    context: { clock },
+  } = cli;
   const limits = { count: options.historyCount, bytes: options.historySize, ageMs: options.historyAge };
-  if (options.store !== 'memory') return sqliteState(stateDir, clock, limits);
+  if (options.store === 'sqlite') return sqliteState(stateDir, clock, limits);
+  if (options.store !== 'memory') {
+    const shared = await openSharedStore(cli, options);
+    return withSharedStore(await sqliteState(stateDir, clock, limits), shared);
+  }
   // The inspector needs a history to show.
   return options.inspect
     ? sqliteState(undefined, clock, { ...limits, bytes: Math.min(limits.bytes, IN_MEMORY_HISTORY_BYTES) })
