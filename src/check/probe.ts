@@ -31,7 +31,7 @@ export class Probe {
     const event = sampleEvent(provider, type, clock.now());
     const text = event.body.toString();
     const plain = firstSample(provider).isForm
-      ? text.replace(/%[89A-F][\dA-F]/g, '')
+      ? text.replace(/%[89A-F][\dA-F]/g, '').replace(/\++(?=&|$)/g, '')
       : text.replace(/\P{ASCII}|[/<>&]/gu, '');
     return { ...event, body: Buffer.from(plain) };
   }

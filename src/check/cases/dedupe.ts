@@ -1,7 +1,7 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { SECOND } from '../../core/clock.ts';
 import { newId } from '../../core/ids.ts';
-import { withHeaders } from '../../core/request.ts';
+import { type WireRequest, withHeaders } from '../../core/request.ts';
 import { count } from '../../core/units.ts';
 import type { OutgoingEvent } from '../../deliver/outgoing.ts';
 import { guaranteesOf } from '../../providers/guarantees.ts';
@@ -14,6 +14,11 @@ import { RACING_COPIES } from './nonce.ts';
 /** Work comes after the answer, so a count gets this long to appear, and then a moment to grow. */
 const EFFECT_PATIENCE_MS = 3 * SECOND;
 const SETTLE_MS = 150;
+
+/** A real retry is stamped later than the attempt before it, and so never repeats its signature. */
+function attemptAt(probe: Probe, event: OutgoingEvent, attempt: number): WireRequest {
+  return probe.sign(event, { attempt, timestamp: probe.timestamp(attempt - RACING_COPIES) });
+}
 
 export const NEEDS_COUNT = 'not observed: needs --count-effects';
 
@@ -69,7 +74,7 @@ function changedHeadersCase(idHeader: string): Case {
     expected: 'treated as a duplicate, or refused',
     fix: `Deduplicate on the id in the signed body. Anyone who has seen a request can change ${idHeader}.`,
     async run(probe) {
-      const [event, otherId, timestamp] = [probe.event(), newId('evt'), probe.timestamp()];
+      const [event, otherId, timestamp] = [probe.event(), newId('evt'), probe.timestamp(-1)];
       const asNew = await sendAccepted(probe, probe.sign(event, { timestamp }));
       const replay = await probe.send(withHeaders(probe.sign(event, { timestamp }), [[idHeader, otherId]]));
       if (!succeeded(replay))
@@ -94,8 +99,6 @@ export function dedupeCases(provider: Provider): Case[] {
   if (!eventId) return [];
   const level = mustIf(guaranteesOf(provider).redelivery);
   const claim = 'Claim the event id in one atomic step before processing, and remember it for 7 days.';
-  const retry = (probe: Probe, event: OutgoingEvent): Promise<Answer> =>
-    probe.send(probe.sign(event, { attempt: 2 }));
   return [
     expecting(
       ACCEPTED,
@@ -107,8 +110,8 @@ export function dedupeCases(provider: Provider): Case[] {
       },
       async (probe) => {
         const event = probe.event();
-        await sendAccepted(probe, probe.sign(event));
-        return probe.sign(event, { attempt: 2 });
+        await sendAccepted(probe, attemptAt(probe, event, 1));
+        return attemptAt(probe, event, 2);
       },
     ),
     ...when(eventId.bodyPath && eventId.header, changedHeadersCase(eventId.header?.[0] ?? '')),
@@ -126,12 +129,12 @@ export function dedupeCases(provider: Provider): Case[] {
         id: 'effects/once',
         level,
         rule: 'A retried event is processed once',
-        fix: `${claim} The nonce is new on each retry.`,
+        fix: `${claim} Timestamp, signature and nonce are new on each retry.`,
       },
       1,
       async (probe, event) => {
-        await sendAccepted(probe, probe.sign(event));
-        await retry(probe, event);
+        await sendAccepted(probe, attemptAt(probe, event, 1));
+        await probe.send(attemptAt(probe, event, 2));
       },
     ),
     effectCase(
@@ -142,7 +145,10 @@ export function dedupeCases(provider: Provider): Case[] {
         fix: `${claim} A read and then a write lets several through.`,
       },
       1,
-      (probe, event) => Promise.all(Array.from({ length: RACING_COPIES }, () => retry(probe, event))),
+      (probe, event) =>
+        Promise.all(
+          Array.from({ length: RACING_COPIES }, (_, index) => probe.send(attemptAt(probe, event, index + 1))),
+        ),
     ),
     effectCase(
       {

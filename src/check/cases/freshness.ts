@@ -91,6 +91,16 @@ export function freshnessCases(provider: Provider): Case[] {
       { id: 'freshness/nan', level: mustIf(statuses), rule: 'A signed timestamp of "NaN" is refused' },
       () => 'NaN',
     ),
+    expecting(
+      REFUSED,
+      {
+        id: 'freshness/huge',
+        level: 'should',
+        rule: 'A timestamp of 20 digits is refused',
+        fix: 'Compare it as a number. Making a date of it overflows, and anyone can send one.',
+      },
+      (probe) => probe.sign(probe.event(), { timestamp: '9'.repeat(20) }),
+    ),
     malformed(
       {
         id: 'freshness/junk-after',

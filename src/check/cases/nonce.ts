@@ -57,7 +57,7 @@ export function nonceCases({ nonce }: Provider): Case[] {
       },
       async (probe) => {
         const stamp = { nonce: newId('nonce') };
-        await sendAccepted(probe, probe.sign(probe.event(), stamp));
+        await sendAccepted(probe, probe.sign(probe.event(), { ...stamp, timestamp: probe.timestamp(-1) }));
         return probe.sign(probe.event(), stamp);
       },
     ),

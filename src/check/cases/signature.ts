@@ -15,6 +15,9 @@ const WHOLE = 'Compare the whole signature, in constant time, after checking its
 const NO_CRASH =
   'Check the form of the header first. A 5xx makes the sender retry, and a crash lets anyone stop you.';
 
+/** A 5xx will do where the request is one that the provider itself never sends, and so never retries. */
+const NOT_ACCEPTED: Expectation = { words: 'no 2xx', accepts: (status) => status >= 300 };
+
 /** Signed with the right secret, by another recipe. */
 function cooked(probe: Probe, changes: Partial<Recipe>): WireRequest {
   const { provider, secret } = probe.target;
@@ -109,7 +112,7 @@ export function signatureCases(provider: Provider): Case[] {
           fix: "Put the header's own timestamp into the signed string.",
         },
         (probe) => {
-          const [signed, shown] = [probe.timestamp(-1), probe.timestamp(1)];
+          const [signed, shown] = [probe.timestamp(-2), probe.timestamp(-1)];
           const request = probe.sign(probe.event(), { timestamp: signed });
           return {
             ...request,
@@ -156,6 +159,20 @@ export function signatureCases(provider: Provider): Case[] {
       REFUSED,
       { id: 'signature/empty', rule: 'An empty signature is refused', fix: NO_CRASH },
       (probe) => withSignature(provider, probe.sign(), ''),
+    ),
+    expecting(
+      REFUSED,
+      { id: 'signature/malformed', rule: 'A signature header of one plain word is refused', fix: NO_CRASH },
+      (probe) => withSignature(provider, probe.sign(), 'garbage'),
+    ),
+    expecting(
+      NOT_ACCEPTED,
+      {
+        id: 'signature/other-content-type',
+        rule: 'A forgery sent as text/plain is not accepted',
+        fix: "Verify in the route itself. A body parser's verify hook runs only for that parser's content type.",
+      },
+      (probe) => probe.forge({ ...probe.event(), headers: [['Content-Type', 'text/plain']] }),
     ),
     edited(
       REFUSED,

@@ -27,7 +27,7 @@ function withValue(text: Omit<CaseText, 'fix'> & { fix?: string }, source: strin
   return expecting(ACCEPTED, { fix: RAW_BODY, ...text }, (probe) => probe.sign(probe.eventWith(source)));
 }
 
-function jsonCases(provider: Provider): Case[] {
+function sizeCases(provider: Provider): Case[] {
   const sized = (id: string, words: string, bytes: number): Case => {
     const level = mustIf(guaranteesOf(provider).bodySize);
     const fix = "Raise the framework's body limit to at least 1 MB; Express allows 100 KB by default.";
@@ -35,6 +35,11 @@ function jsonCases(provider: Provider): Case[] {
       probe.sign(probe.eventWith(`"${'x'.repeat(bytes - probe.eventWith('""').body.length)}"`)),
     );
   };
+  return [sized('valid/150-kb', '150 KB', 150_000), sized('valid/1-mb', 'just under 1 MB', 999_000)];
+}
+
+/** For a signature over the bytes of the JSON, which a password is not. */
+function rawBodyCases(): Case[] {
   return [
     expecting(
       ACCEPTED,
@@ -95,8 +100,6 @@ function jsonCases(provider: Provider): Case[] {
         );
       },
     },
-    sized('valid/150-kb', '150 KB', 150_000),
-    sized('valid/1-mb', 'just under 1 MB', 999_000),
   ];
 }
 
@@ -150,21 +153,27 @@ export function validCases(provider: Provider): Case[] {
   const { isForm } = firstSample(provider);
   const { signatureList, bodyOnlyHeader, statuses } = guaranteesOf(provider);
   return [
-    ...(isForm ? formCases : jsonCases(provider)),
-    expecting(
-      ACCEPTED,
-      {
-        id: 'valid/lower-case-headers',
-        rule: 'Lower-case header names are accepted',
-        fix: 'Look headers up without regard to case; HTTP/2 and proxies change it.',
-      },
-      (probe) => {
-        const request = probe.sign();
-        return {
-          ...request,
-          headers: request.headers.map(([name, value]): Header => [name.toLowerCase(), value]),
-        };
-      },
+    ...(isForm
+      ? formCases
+      : [...when(!provider.scheme.sendsSecret, ...rawBodyCases()), ...sizeCases(provider)]),
+    // Standard Webhooks' names are in lower case in every request.
+    ...when(
+      /[A-Z]/.test(provider.scheme.signatureHeaders[0]),
+      expecting(
+        ACCEPTED,
+        {
+          id: 'valid/lower-case-headers',
+          rule: 'Lower-case header names are accepted',
+          fix: 'Look headers up without regard to case; HTTP/2 and proxies change it.',
+        },
+        (probe) => {
+          const request = probe.sign();
+          return {
+            ...request,
+            headers: request.headers.map(([name, value]): Header => [name.toLowerCase(), value]),
+          };
+        },
+      ),
     ),
     ...when(
       !isForm,
