@@ -7,6 +7,7 @@ const CREDENTIAL_PARAMETER = /([?&][^=&]*(?:token|secret|password|api_?key)=)[^&
 
 /** A URL fit to show or store. */
 export function maskUrl(url: string): string {
+  if (!url.includes('@') && !url.includes('=')) return url;
   return url.replace(/^([a-z]+:\/\/)[^/?#]*@/i, `$1${MASK}@`).replace(CREDENTIAL_PARAMETER, `$1${MASK}`);
 }
 

@@ -137,6 +137,8 @@ export async function startServer(
 }
 
 export function writeReply(response: ServerResponse, { status, headers, body }: Reply): void {
-  const length = status === 204 || status === 304 ? [] : ['Content-Length', String(body.length)];
-  response.writeHead(status, [...headers.flat(), ...length]).end(body);
+  const flat = status === 204 || status === 304 ? [] : ['Content-Length', String(body.length)];
+  for (const [name, value] of headers) flat.push(name, value);
+  // Node joins a string to the head, and sends both in one write.
+  response.writeHead(status, flat).end(body.toString('latin1'), 'latin1');
 }

@@ -12,6 +12,7 @@ import { ACCEPTED, type Handled, type Handler } from './handler.ts';
 /** The id of a delivery that the store could not take. */
 const UNRECORDED = 'unrecorded';
 const STORE_DOWN = { outcome: 'rejected', status: 503, reason: 'the store is unavailable' } as const;
+const ACCEPTED_REPLY = jsonReply(200, { outcome: 'accepted' });
 const NO_FINDINGS: Findings = { checks: completeTrail([]), notes: [] };
 
 export interface IntakeOptions {
@@ -46,9 +47,8 @@ function endingOf(verdict: Verdict, handled: Handled = ACCEPTED): Ending {
 /** Says only which check failed: a diagnosis or an expected signature would help a forger. */
 function replyTo({ acknowledgement }: Provider, { outcome, status, reason, reply }: Ending): Reply {
   if (reply) return reply;
-  return acknowledgement && isSuccess(status)
-    ? { ...acknowledgement, status }
-    : jsonReply(status, { outcome, reason });
+  if (acknowledgement && isSuccess(status)) return { ...acknowledgement, status };
+  return outcome === 'accepted' && status === 200 ? ACCEPTED_REPLY : jsonReply(status, { outcome, reason });
 }
 
 /**
@@ -65,13 +65,12 @@ export async function takeIn(
   const startedAt = performance.now();
   let verdict: Verdict | undefined;
   let handled: Handled | undefined;
-  let id = UNRECORDED;
 
-  function describe({ outcome, status, reason, app }: Ending): RecordedDelivery {
+  function describe({ outcome, status, reason, app }: Ending): Delivery & { id: string } {
     const { checks, notes, eventId, eventType } = verdict ?? NO_FINDINGS;
     const durationMs = Math.round((performance.now() - startedAt) * 10) / 10;
     return {
-      id,
+      id: UNRECORDED,
       receivedAtMs,
       provider: provider.id,
       from,
@@ -100,17 +99,17 @@ export async function takeIn(
   async function settle(judged: Verdict): Promise<Taken> {
     const ending = endingOf(judged, handled);
     const delivery = describe(ending);
-    id = await journal.record(delivery);
+    delivery.id = await journal.record(delivery);
     if (judged.outcome === 'accepted' && judged.claim) {
       const { key, owner, rememberMs } = judged.claim;
       try {
         await (ending.outcome === 'accepted' ? store.commit(key, rememberMs) : store.release(key, owner));
       } catch (error) {
-        await journal.amend({ ...delivery, id, ...STORE_DOWN, outcome: 'failed' });
+        await journal.amend({ ...delivery, ...STORE_DOWN, outcome: 'failed' });
         throw error;
       }
     }
-    return { delivery: { ...delivery, id }, reply: replyTo(provider, ending) };
+    return { delivery, reply: replyTo(provider, ending) };
   }
 
   try {
@@ -120,7 +119,6 @@ export async function takeIn(
     if (judged.outcome === 'accepted') handled = await handler(request, judged);
     return await store.durably(() => settle(judged));
   } catch (error) {
-    id = UNRECORDED;
     const delivery = describe({
       ...STORE_DOWN,
       reason: `${STORE_DOWN.reason}: ${messageOf(error)}`,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { messageOf } from '../core/errors.ts';
 import { header, type WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
@@ -10,7 +9,7 @@ import { checkFreshness } from './freshness.ts';
 import { identifyEvent, idInHeader } from './identify.ts';
 import { checkParse } from './parse.ts';
 import { checkSignature } from './signature.ts';
-import type { Store } from './store.ts';
+import { newOwner, type Store } from './store.ts';
 import { CHECK_NAMES, type Check, completeTrail, failed, passed, skipped, type Verdict } from './verdict.ts';
 
 const STORE_DOWN = 'the store is unavailable';
@@ -34,7 +33,7 @@ export async function receive(receiver: Receiver, request: WireRequest, nowMs: n
   const { provider, secrets, store } = receiver;
   const checks: Check[] = [];
   const notes: string[] = [];
-  const owner = randomUUID();
+  const owner = newOwner();
   let eventId: string | undefined;
   let eventType: string | undefined;
 

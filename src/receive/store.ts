@@ -1,3 +1,5 @@
+import { randomBytes } from 'node:crypto';
+
 /** `held` means that someone has claimed the key and not yet committed it. */
 export type ClaimResult = 'won' | 'held' | 'committed';
 
@@ -15,4 +17,12 @@ export interface Store {
   /** Runs `work`, and resolves once all that it wrote would survive a crash. */
   durably<Result>(work: () => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
+}
+
+const THIS_PROCESS = randomBytes(6).toString('base64url');
+let owners = 0;
+
+/** Unique among the listeners that share a store, and short, since it is kept with every nonce. */
+export function newOwner(): string {
+  return THIS_PROCESS + (++owners).toString(36);
 }

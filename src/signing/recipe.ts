@@ -84,7 +84,8 @@ export function messagePieces(
 export function digestOf(hash: HashName, key: Buffer | undefined, message: readonly Buffer[]): Buffer {
   const hasher = key ? createHmac(hash, key) : createHash(hash);
   for (const piece of message) hasher.update(piece);
-  return hasher.digest();
+  // By way of text the result lands in Node's pool, which is quicker than a buffer of its own.
+  return Buffer.from(hasher.digest('binary'), 'binary');
 }
 
 export function cook(recipe: Recipe, secret: string, fields: Fields): Buffer {

@@ -45,6 +45,9 @@ export interface Schema {
 
 export const IN_MEMORY = ':memory:';
 
+// FULL syncs the log at every commit. Larger pages waste less room around ordinary deliveries.
+const DURABLE = `PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA journal_size_limit = 67108864`;
 const ROWS_PER_INSERT = 32;
 const OPEN_PATIENCE_MS = 5000;
 
@@ -164,7 +167,7 @@ function formatVersion(database: Database, schema: Schema): number {
 
 function prepareFile(database: Database, schema: Schema): void {
   const isCurrent = formatVersion(database, schema) === schema.migrations.length;
-  database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864');
+  database.exec(DURABLE);
   if (isCurrent) return;
   database.transaction(() => {
     // Read again under the lock: another process may have got here first.

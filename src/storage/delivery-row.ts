@@ -1,29 +1,42 @@
 import type { Answer } from '../core/answer.ts';
-import { maskCredentials, maskHeaders, maskUrl } from '../core/mask.ts';
+import { maskHeaders, maskUrl } from '../core/mask.ts';
 import type { Header } from '../core/request.ts';
 import { KB } from '../core/units.ts';
 import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../receive/delivery.ts';
+import { CHECK_NAMES, type Check } from '../receive/verdict.ts';
 import type { Parameter, Row } from './database.ts';
+
+export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event_type, details, body';
+
+const MAX_ANSWER_BYTES = 64 * KB;
 
 type StoredAnswer =
   | Extract<Answer, { error: unknown }>
   | { status: number; headers: readonly Header[]; bodyBase64: string; durationMs: number };
 
+/** In the order of `CHECK_NAMES`. Without field names, since every delivery has five. */
+type StoredCheck = [result: Check['result'], reason: string, ageSeconds?: number, toleranceSeconds?: number];
+
 /** All of a delivery that no query needs, as it is stored. */
 interface Details
-  extends Omit<
+  extends Pick<
     Delivery,
-    'receivedAtMs' | 'outcome' | 'provider' | 'eventId' | 'eventType' | 'request' | 'app'
+    'from' | 'localUrl' | 'status' | 'reason' | 'durationMs' | 'notes' | 'diagnosis' | 'replayOf'
   > {
+  readonly checks: readonly StoredCheck[];
   readonly method: string;
   readonly url: string;
   readonly headers: readonly Header[];
   readonly app?: { readonly url: string; readonly answer: StoredAnswer };
 }
 
-export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event_type, details, body';
+function storedCheck({ result, reason, ageSeconds, toleranceSeconds }: Check): StoredCheck {
+  return ageSeconds === undefined ? [result, reason] : [result, reason, ageSeconds, toleranceSeconds];
+}
 
-const MAX_ANSWER_BYTES = 64 * KB;
+function restoredCheck([result, reason, ageSeconds, toleranceSeconds]: StoredCheck, index: number): Check {
+  return { name: CHECK_NAMES[index] ?? 'dedupe', result, reason, ageSeconds, toleranceSeconds };
+}
 
 function storedAnswer(answer: Answer): StoredAnswer {
   if ('error' in answer) return answer;
@@ -41,31 +54,31 @@ function restoredAnswer(answer: StoredAnswer): Answer {
   return { ...rest, body: Buffer.from(bodyBase64, 'base64') };
 }
 
+/** The one way into the history, so credentials are masked here. */
 export function toRow(delivery: Delivery): Parameter[] {
-  const { from, status, reason, durationMs, checks, notes, diagnosis, replayOf, request, app } = delivery;
-  const { method, url, headers, body } = maskCredentials(request);
+  const { from, status, reason, durationMs, notes, diagnosis, replayOf, request, app } = delivery;
   const details: Details = {
     from,
-    localUrl: maskUrl(delivery.localUrl),
     status,
     reason,
     durationMs,
-    checks,
     notes,
     diagnosis,
     replayOf,
-    method,
-    url,
-    headers,
+    checks: delivery.checks.map(storedCheck),
+    localUrl: maskUrl(delivery.localUrl),
+    method: request.method,
+    url: maskUrl(request.url),
+    headers: maskHeaders(request.headers),
     app: app && { url: maskUrl(app.url), answer: storedAnswer(app.answer) },
   };
   const { receivedAtMs, outcome, provider, eventId, eventType } = delivery;
-  return [receivedAtMs, outcome, provider, eventId, eventType, JSON.stringify(details), body];
+  return [receivedAtMs, outcome, provider, eventId, eventType, JSON.stringify(details), request.body];
 }
 
 /** Reads `sequence` followed by `DELIVERY_COLUMNS`. */
 export function fromRow(row: Row): RecordedDelivery {
-  const { method, url, headers, app, ...details } = row.json<Details>(6);
+  const { method, url, headers, app, checks, ...details } = row.json<Details>(6);
   return {
     ...details,
     id: deliveryId(row.number(0)),
@@ -74,6 +87,7 @@ export function fromRow(row: Row): RecordedDelivery {
     provider: row.text(3),
     eventId: row.isNull(4) ? undefined : row.text(4),
     eventType: row.isNull(5) ? undefined : row.text(5),
+    checks: checks.map(restoredCheck),
     request: { method, url, headers, body: row.bytes(7) },
     app: app && { url: app.url, answer: restoredAnswer(app.answer) },
   };
