@@ -1,13 +1,54 @@
-import { usageFailure } from '../core/errors.ts';
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { startServer } from '../http/server.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
+import { apiRoutes } from './api-routes.ts';
+import { ownPageOnly, requireToken, strictHeaders } from './guards.ts';
+import { LiveFeed } from './live-feed.ts';
 import type { InspectorSource } from './source.ts';
 
+const PAGE_FILES = [
+  ['/', 'index.html', 'text/html'],
+  ['/main.js', 'main.js', 'text/javascript'],
+  ['/style.css', 'style.css', 'text/css'],
+  ['/icon.svg', 'icon.svg', 'image/svg+xml'],
+] as const;
+
 export interface Inspector {
+  /** The token is in its fragment, which a browser sends to no server. */
   readonly url: string;
   announce(delivery: RecordedDelivery): void;
   close(): Promise<void>;
 }
 
-export async function startInspector(_source: InspectorSource, _port: number): Promise<Inspector> {
-  throw usageFailure('usage', 'The inspector has no page yet.', 'Leave out --inspect.');
+function pageRoutes(): Hono {
+  const routes = new Hono();
+  for (const [path, file, type] of PAGE_FILES) {
+    // The build makes this the dist folder.
+    const text = readFileSync(join(import.meta.dirname, 'inspector', file), 'utf8');
+    routes.get(path, (context) => context.body(text, 200, { 'Content-Type': `${type}; charset=utf-8` }));
+  }
+  return routes;
+}
+
+export async function startInspector(source: InspectorSource, port: number): Promise<Inspector> {
+  const token = randomBytes(24).toString('base64url');
+  const feed = new LiveFeed();
+  const routes = new Hono()
+    .use(strictHeaders, ownPageOnly)
+    .use('/api/*', requireToken(token))
+    .route('/api', apiRoutes(source, feed))
+    .route('/', pageRoutes());
+  const server = await startServer({ host: '127.0.0.1', port }, getRequestListener(routes.fetch));
+  return {
+    url: `${server.origin}/#${token}`,
+    announce: (delivery) => feed.announce(delivery),
+    close() {
+      feed.close();
+      return server.close();
+    },
+  };
 }

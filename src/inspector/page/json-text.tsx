@@ -1,0 +1,28 @@
+import type { JSX } from 'preact';
+import { KB } from '../../core/units.ts';
+
+const MAX_COLOURED_LENGTH = 100 * KB;
+const SCALAR = /("(?:[^"\\]|\\.)*"|[\w.+-]+)/;
+
+function kindOf(scalar: string, following = ''): string {
+  if (following.startsWith(':')) return 'key';
+  return scalar.startsWith('"') ? 'string' : 'literal';
+}
+
+export function JsonText({ json }: { json: string }): JSX.Element {
+  // Splitting on a group puts the scalars at the odd places.
+  const pieces = json.length > MAX_COLOURED_LENGTH ? [json] : json.split(SCALAR);
+  return (
+    <code class="json">
+      {pieces.map((piece, index) =>
+        index % 2 === 0 ? (
+          piece
+        ) : (
+          <span key={index} class={kindOf(piece, pieces[index + 1])}>
+            {piece}
+          </span>
+        ),
+      )}
+    </code>
+  );
+}

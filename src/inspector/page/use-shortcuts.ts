@@ -1,0 +1,17 @@
+import { useLayoutEffect } from 'preact/hooks';
+
+/** Single keys that work anywhere but in a field or a dialog. */
+export function useShortcuts(actions: Readonly<Record<string, () => void>>): void {
+  useLayoutEffect(() => {
+    function onKeyDown(event: KeyboardEvent): void {
+      const action = actions[event.key];
+      const isTyping = (event.target as Element).matches('input[type=search], select');
+      const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+      if (!action || isTyping || hasModifier || document.querySelector('dialog[open]')) return;
+      event.preventDefault();
+      action();
+    }
+    addEventListener('keydown', onKeyDown);
+    return () => removeEventListener('keydown', onKeyDown);
+  });
+}
