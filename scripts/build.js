@@ -65,6 +65,26 @@ function buildProgram() {
   });
 }
 
+/** The page shares formatting code with the program, and uses none of the parts that need Node. */
+function dropNodeImports({ onResolve }) {
+  onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false }));
+}
+
+function buildInspectorPage() {
+  const files = ['index.html', 'main.tsx', 'style.css', 'icon.svg'];
+  return build({
+    entryPoints: files.map((file) => `src/inspector/page/${file}`),
+    outdir: 'dist/inspector',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    metafile: true,
+    minify: true,
+    legalComments: 'none',
+    format: 'esm',
+    plugins: [{ name: 'browser', setup: dropNodeImports }],
+  });
+}
+
 /** V8 compiles a function when it first runs, so the cache is taken after one command has run. */
 async function compiledCode() {
   const script = new Script(readFileSync(BUNDLE, 'utf8'));
@@ -76,6 +96,10 @@ async function compiledCode() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-const builds = await Promise.all([buildProgram(), ...Object.entries(LAZY_LIBRARIES).map(buildLibrary)]);
+const builds = await Promise.all([
+  buildProgram(),
+  buildInspectorPage(),
+  ...Object.entries(LAZY_LIBRARIES).map(buildLibrary),
+]);
 writeFileSync('dist/rolchat.cache', await compiledCode());
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', bundledLicences(builds));

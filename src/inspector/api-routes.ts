@@ -20,7 +20,8 @@ const GONE: Problem = { message: 'This delivery is no longer in the history.' };
 
 function changesOf(text: string): ReplayChanges {
   const result = v.safeParse(REPLAY_REQUEST, parseJson(text));
-  if (!result.success) throw usageFailure('invalid_request', 'This is no replay request.', 'Reload the page.');
+  if (!result.success)
+    throw usageFailure('invalid_request', 'This is no replay request.', 'Reload the page.');
   const { body, ...choices } = result.output;
   return { ...choices, body: body === undefined ? undefined : Buffer.from(body) };
 }

@@ -1,6 +1,7 @@
 import { MASK, maskHeaders, maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
 import { printable, shorten, unambiguousBytes } from '../core/text.ts';
+import { isUnverified } from '../deliver/replay.ts';
 import { formatCurl } from '../http/curl.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Delivery, RecordedDelivery } from '../receive/delivery.ts';
@@ -58,5 +59,6 @@ export function detailsOf(delivery: RecordedDelivery, providers: readonly Provid
     },
     app: app && appAnswerOf(app),
     curl: formatCurl(request),
+    isUnverified: isUnverified(delivery),
   };
 }

@@ -42,6 +42,8 @@ export interface Details extends Summary {
   readonly canonical?: { readonly text: string; readonly bytes: number; readonly isUrlMasked: boolean };
   readonly app?: AppAnswer;
   readonly curl: string;
+  /** Signing it needs the confirmation of the user. */
+  readonly isUnverified: boolean;
 }
 
 export interface Listener {

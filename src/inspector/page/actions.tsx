@@ -20,17 +20,22 @@ export function Actions({ details, isCurrent, onReplayed }: Props): JSX.Element 
   const isText = 'body' in details.content;
 
   function replay(): void {
-    if (details.outcome === 'rejected') setDialog('confirm');
+    if (details.isUnverified) setDialog('confirm');
     else replayer.send({ newId: false, signRejected: false });
   }
 
   const edit = (): void => setDialog(isText ? 'edit' : undefined);
-  useShortcuts(isCurrent ? { r: replay, e: edit } : {});
+  useShortcuts(isCurrent ? { r: ({ repeat }) => repeat || replay(), e: edit } : {});
   return (
     <>
       <div class="actions">
         <CopyButton label="Copy as curl" text={details.curl} />
-        <button type="button" disabled={!isText} title={isText ? undefined : 'The body is not text'} onClick={edit}>
+        <button
+          type="button"
+          disabled={!isText}
+          title={isText ? undefined : 'The body is not text'}
+          onClick={edit}
+        >
           Edit and replay
         </button>
         <button type="button" class="primary" disabled={replayer.isBusy} onClick={replay}>

@@ -14,7 +14,8 @@ export function AppAnswerView({ answer }: { answer?: AppAnswer }): JSX.Element {
     );
   }
   const origin = `from ${answer.url} after ${formatDuration(answer.durationMs)}`;
-  if ('error' in answer) return <ProblemNotice problem={{ message: `No answer ${origin}.`, hint: answer.error }} />;
+  if ('error' in answer)
+    return <ProblemNotice problem={{ message: `No answer ${origin}.`, hint: answer.error }} />;
   return (
     <>
       <HeaderTable caption={`${answer.status} ${origin}`} headers={answer.headers} />

@@ -30,7 +30,9 @@ export function BodyView({ content }: { content: Body }): JSX.Element {
       <header>
         {formatBytes(bytes.length)}
         {'bodyBase64' in content && ', not UTF-8'}
-        {form === 'Hex' && bytes.length > MAX_HEX_BYTES && `; the first ${formatBytes(MAX_HEX_BYTES)} are shown`}
+        {form === 'Hex' &&
+          bytes.length > MAX_HEX_BYTES &&
+          `; the first ${formatBytes(MAX_HEX_BYTES)} are shown`}
         <Choice look="segments" names={forms} chosen={form} onChoose={setWanted} />
       </header>
       <pre class={form === 'Hex' ? 'unwrapped' : undefined}>{shown}</pre>

@@ -12,7 +12,10 @@ export function CheckStrip({ details }: { details: Details }): JSX.Element {
       <ol class="checks" aria-label="Checks">
         {checks.map((check) => (
           // A duplicate fails its last check, and that is as it should be.
-          <li key={check.name} class={check.result === 'failed' && outcome === 'duplicate' ? outcome : check.result}>
+          <li
+            key={check.name}
+            class={check.result === 'failed' && outcome === 'duplicate' ? outcome : check.result}
+          >
             <strong>
               <i role="img" aria-label={check.result}>
                 {MARKS[check.result]}

@@ -4,7 +4,7 @@ interface Props<Name> {
   look: 'tabs' | 'segments';
   names: readonly Name[];
   chosen: Name;
-  onChoose(name: Name): void;
+  onChoose(name: NoInfer<Name>): void;
 }
 
 export function Choice<Name extends string>({ look, names, chosen, onChoose }: Props<Name>): JSX.Element {

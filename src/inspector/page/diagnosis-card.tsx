@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { printable } from '../../core/text.ts';
 import { count } from '../../core/units.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { Sentence } from './sentence.tsx';
 
 export function DiagnosisCard({ id, diagnosis }: { id: string; diagnosis: Diagnosis }): JSX.Element | null {
   const { causes, hints, ruledOut, leftOut } = diagnosis;
@@ -11,8 +11,10 @@ export function DiagnosisCard({ id, diagnosis }: { id: string; diagnosis: Diagno
       <h3>Diagnosis</h3>
       {causes.map((cause) => (
         <p key={cause.id}>
-          <strong>{printable(cause.summary)}</strong>
-          {printable(cause.fix)}
+          <strong>
+            <Sentence text={cause.summary} />
+          </strong>
+          <Sentence text={cause.fix} />
         </p>
       ))}
       {ruledOut.length > 0 && (
@@ -22,7 +24,9 @@ export function DiagnosisCard({ id, diagnosis }: { id: string; diagnosis: Diagno
         </p>
       )}
       {hints.map((hint) => (
-        <p key={hint}>{printable(hint)}</p>
+        <p key={hint}>
+          <Sentence text={hint} />
+        </p>
       ))}
       {ruledOut.length > 0 && (
         <details>

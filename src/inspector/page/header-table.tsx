@@ -2,7 +2,13 @@ import type { JSX } from 'preact';
 import type { Header } from '../../core/request.ts';
 import { visibleBytes } from '../../core/text.ts';
 
-export function HeaderTable({ caption, headers }: { caption: string; headers: readonly Header[] }): JSX.Element {
+export function HeaderTable({
+  caption,
+  headers,
+}: {
+  caption: string;
+  headers: readonly Header[];
+}): JSX.Element {
   return (
     <section class="panel">
       <header>

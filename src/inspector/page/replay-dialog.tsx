@@ -20,7 +20,7 @@ export function ReplayDialog({ details, isEditing, replayer, onClose }: Props): 
   const [signRejected, setSignRejected] = useState(false);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const text = body ?? ('body' in details.content ? details.content.body : '');
-  const isRejected = details.outcome === 'rejected';
+  const { isUnverified } = details;
 
   function submit(event: Event): void {
     event.preventDefault();
@@ -31,16 +31,21 @@ export function ReplayDialog({ details, isEditing, replayer, onClose }: Props): 
     <dialog ref={dialog} aria-labelledby="replay-title" onClose={onClose}>
       <form onSubmit={submit}>
         <h2 id="replay-title">{`${isEditing ? 'Edit and replay' : 'Replay'} ${details.id}`}</h2>
-        <p class="facts">It is signed anew, with a fresh timestamp and nonce.</p>
+        <p class="facts">It is signed anew and runs through this listener, past its deduplication.</p>
         {isEditing && (
-          <textarea aria-label="Body" spellcheck={false} value={text} onInput={(event) => setBody(event.currentTarget.value)} />
+          <textarea
+            aria-label="Body"
+            spellcheck={false}
+            value={text}
+            onInput={(event) => setBody(event.currentTarget.value)}
+          />
         )}
-        {isRejected && (
+        {isUnverified && (
           <label class="notice failed">
             <input type="checkbox" checked={signRejected} onChange={() => setSignRejected(!signRejected)} />
             <span>
-              <strong>Sign this rejected request.</strong> Anyone may have sent it, and with a real signature your
-              app will trust it.
+              <strong>Sign this unverified request.</strong> Anyone may have sent it, and with a real
+              signature your app will trust it.
             </span>
           </label>
         )}
@@ -58,7 +63,7 @@ export function ReplayDialog({ details, isEditing, replayer, onClose }: Props): 
           <button type="button" onClick={() => dialog.current?.close()}>
             Cancel
           </button>
-          <button type="submit" class="primary" disabled={replayer.isBusy || (isRejected && !signRejected)}>
+          <button type="submit" class="primary" disabled={replayer.isBusy || (isUnverified && !signRejected)}>
             Sign and send
           </button>
         </div>

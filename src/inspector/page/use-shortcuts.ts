@@ -1,7 +1,7 @@
 import { useLayoutEffect } from 'preact/hooks';
 
 /** Single keys that work anywhere but in a field or a dialog. */
-export function useShortcuts(actions: Readonly<Record<string, () => void>>): void {
+export function useShortcuts(actions: Readonly<Record<string, (event: KeyboardEvent) => void>>): void {
   useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
       const action = actions[event.key];
@@ -9,7 +9,7 @@ export function useShortcuts(actions: Readonly<Record<string, () => void>>): voi
       const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
       if (!action || isTyping || hasModifier || document.querySelector('dialog[open]')) return;
       event.preventDefault();
-      action();
+      action(event);
     }
     addEventListener('keydown', onKeyDown);
     return () => removeEventListener('keydown', onKeyDown);
