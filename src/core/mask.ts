@@ -2,7 +2,7 @@ import { type Header, queryOf, withQuery } from './request.ts';
 
 export const MASK = '***';
 
-const CREDENTIAL_HEADER = /authorization$|cookie$|token$|secret$|password$|api-?key$/i;
+const CREDENTIAL_HEADER = /(authorization|cookie|token|secret|password|api-?key)$/i;
 const CREDENTIAL_PARAMETER = /([?&][^=&]*(?:token|secret|password|api_?key)=)[^&]*/gi;
 
 /** A URL fit to show or store. */

@@ -6,6 +6,7 @@ import { writeReply } from '../http/server.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
 import { clientAddress, type Gate, refusalAt } from './gate.ts';
 import { type IntakeOptions, takeIn } from './intake.ts';
+import { nextWave } from './wave.ts';
 
 const NO_BODY = Buffer.alloc(0);
 
@@ -38,6 +39,7 @@ export async function serveWebhook(
   const atGate = refusalAt(gate, from, { method, url: path, headers });
   const body = atGate ? NO_BODY : await readBody(response, maxBodyBytes);
   if (body === 'vanished') return undefined;
+  await nextWave();
 
   const refusal =
     body === 'too-large' ? { status: 413, reason: `the body is over ${formatBytes(maxBodyBytes)}` } : atGate;

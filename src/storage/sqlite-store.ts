@@ -18,6 +18,9 @@ interface Entry {
 export class SqliteStore implements Store {
   /** An event that is claimed and committed in one transaction is written once. */
   readonly #unwritten = new Map<string, Entry>();
+  /** What this transaction has read; `undefined` for a key that is not there. */
+  readonly #stored = new Map<string, Entry | undefined>();
+  readonly #wanted: string[] = [];
   #sweptUpTo: Buffer = Buffer.alloc(0);
 
   constructor(
@@ -25,10 +28,13 @@ export class SqliteStore implements Store {
     private readonly group: GroupCommit,
     private readonly clock: Clock,
   ) {
-    group.buffers.push({ flush: () => this.#flush(), reset: () => this.#unwritten.clear() });
+    group.buffers.push({ flush: () => this.#flush(), reset: () => this.#reset() });
   }
 
-  claim(key: string, owner: string, lifeMs: number): Promise<ClaimResult> {
+  async claim(key: string, owner: string, lifeMs: number): Promise<ClaimResult> {
+    // A moment for the other requests of this turn to name their keys, so that one query reads them all.
+    this.#wanted.push(key);
+    await Promise.resolve();
     return this.group.write(() => {
       const nowMs = this.clock.now();
       const entry = this.#read(key);
@@ -76,14 +82,30 @@ export class SqliteStore implements Store {
   }
 
   #read(key: string): Entry | undefined {
-    const unwritten = this.#unwritten.get(key);
-    if (unwritten) return unwritten;
-    const row = this.database.get('SELECT owner, expires_at FROM claims WHERE key = ?', [key]);
-    return row && { owner: row.isNull(0) ? undefined : row.text(0), expiresAtMs: row.number(1) };
+    if (!this.#unwritten.has(key) && !this.#stored.has(key)) this.#load([key, ...this.#wanted.splice(0)]);
+    return this.#unwritten.get(key) ?? this.#stored.get(key);
+  }
+
+  #load(keys: readonly string[]): void {
+    for (const key of keys) this.#stored.set(key, undefined);
+    const sql = `SELECT wanted.key, owner, expires_at
+                 FROM json_each(CAST(? AS TEXT)) AS wanted CROSS JOIN claims ON claims.key = CAST(wanted.value AS BLOB)`;
+    for (const row of this.database.all(sql, [JSON.stringify(keys)])) {
+      this.#stored.set(keys[row.number(0)] ?? '', {
+        owner: row.isNull(1) ? undefined : row.text(1),
+        expiresAtMs: row.number(2),
+      });
+    }
   }
 
   #flush(): void {
     const rows = Array.from(this.#unwritten, ([key, { owner, expiresAtMs }]) => [key, owner, expiresAtMs]);
     this.database.insertAll('INSERT OR REPLACE INTO claims VALUES', rows);
+  }
+
+  #reset(): void {
+    this.#unwritten.clear();
+    this.#stored.clear();
+    this.#wanted.length = 0;
   }
 }
