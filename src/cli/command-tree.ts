@@ -6,6 +6,7 @@ type Load = () => Promise<Command | CommandGroup>;
 const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   'Start here': {
     demo: async () => (await import('./commands/demo.ts')).demo,
+    init: async () => (await import('./commands/init.ts')).init,
   },
   Receive: {
     listen: async () => (await import('./commands/listen.ts')).listen,

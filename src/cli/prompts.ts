@@ -9,7 +9,8 @@ export interface Choice {
 
 type Question =
   | { type: 'confirm'; default: boolean }
-  | { type: 'checkbox'; choices: { name: string; short: string; value: string }[]; loop: boolean };
+  | { type: 'input'; default?: string; validate(text: string): string | true }
+  | { type: 'select' | 'checkbox'; choices: { name: string; short: string; value: string }[]; loop: boolean };
 
 async function ask<Value>(
   { context }: Cli,
@@ -35,10 +36,23 @@ async function ask<Value>(
   }
 }
 
-/** Returns on "yes" only. `flagName` is what a script passes instead of answering. */
+/** In all of these, `flagName` is what a script passes instead of answering. */
+export function isAgreed(cli: Cli, question: string, flagName: string): Promise<boolean> {
+  return ask(cli, question, flagName, { type: 'confirm', default: false });
+}
+
+/** Returns on "yes" only. */
 export async function confirm(cli: Cli, question: string, flagName: string): Promise<void> {
-  if (!(await ask<boolean>(cli, question, flagName, { type: 'confirm', default: false })))
+  if (!(await isAgreed(cli, question, flagName)))
     throw new Failure('refused', 'declined', 'Cancelled. Nothing was done.', '');
+}
+
+function listOf(type: 'select' | 'checkbox', choices: readonly Choice[]): Question {
+  return {
+    type,
+    loop: false,
+    choices: choices.map(({ label, value }) => ({ name: printable(label), short: printable(value), value })),
+  };
 }
 
 /** The values of the choices that were ticked. */
@@ -48,9 +62,27 @@ export function pick(
   choices: readonly Choice[],
   flagName: string,
 ): Promise<string[]> {
-  return ask(cli, question, flagName, {
-    type: 'checkbox',
-    loop: false,
-    choices: choices.map(({ label, value }) => ({ name: printable(label), short: printable(value), value })),
-  });
+  return ask(cli, question, flagName, listOf('checkbox', choices));
+}
+
+export function choose(
+  cli: Cli,
+  question: string,
+  choices: readonly Choice[],
+  flagName: string,
+): Promise<string> {
+  return ask(cli, question, flagName, listOf('select', choices));
+}
+
+export async function enter(
+  cli: Cli,
+  question: string,
+  fallback: string,
+  problemWith: (text: string) => string | undefined,
+  flagName: string,
+): Promise<string> {
+  const validate = (text: string): string | true => problemWith(text.trim()) ?? true;
+  return (
+    await ask<string>(cli, question, flagName, { type: 'input', default: fallback || undefined, validate })
+  ).trim();
 }

@@ -22,7 +22,7 @@ export interface Connection {
 type TextFlag = Flag<string | undefined>;
 
 /** As for any flag, but its variable may also be in a .env file. */
-async function settingOf(cli: Cli, flag: TextFlag, dotenvPath: string | undefined): Promise<Setting> {
+export async function settingOf(cli: Cli, flag: TextFlag, dotenvPath: string | undefined): Promise<Setting> {
   const setting = cli.setting(flag);
   if (setting.origin === 'flag') return setting;
   for await (const { origin, name, values } of variableSources(cli, dotenvPath)) {

@@ -8,13 +8,10 @@ import { ROLCHAT_DEDUPE_MS } from '../../providers/rolchat.ts';
 import { WHERE_DEAD_LETTERS_ARE } from '../../providers/secret-management.ts';
 import type { Cli } from '../command.ts';
 import { list, type OptionsOf, optional } from '../flags/flag.ts';
-import { duration, someText, time } from '../flags/parsers.ts';
+import { pastTime, someText } from '../flags/parsers.ts';
 
 export const filterFlags = {
-  since: optional('--since <time>', 'only entries that went dead since then; 2h means -2h', {
-    takes: time.takes,
-    parse: (text, nowMs) => time.parse(duration.parse(text, nowMs) ? `-${text}` : text, nowMs),
-  }),
+  since: optional('--since <time>', 'only entries that went dead since then; 2h means -2h', pastTime),
   type: list('--type <type>', 'only entries of this event type; * is a wildcard', someText),
 };
 

@@ -1,0 +1,105 @@
+import { Failure } from '../../core/errors.ts';
+import { MASK, maskUrl } from '../../core/mask.ts';
+import { printable } from '../../core/text.ts';
+import { settingOf } from '../api/connection.ts';
+import { apiFlags } from '../api/flags.ts';
+import { type Cli, type CommandGroup, defineCommand } from '../command.ts';
+import { EXIT } from '../context.ts';
+import type { Flag, Flags, OptionsOf } from '../flags/flag.ts';
+import type { Setting } from '../flags/resolve.ts';
+import { globalFlags, providerFlag, targetFlag } from '../flags/shared.ts';
+import { listenFlags } from '../listening/flags.ts';
+import { providerNamed } from '../provider.ts';
+import { tableLines } from '../render/table.ts';
+import { findDevelopmentSecret } from '../secrets/development.ts';
+import { givenSecrets, secretFlags } from '../secrets/given.ts';
+
+interface Shown {
+  readonly key: string;
+  readonly value: string | null;
+  readonly source: string;
+}
+
+const flags = { provider: providerFlag, to: targetFlag, ...secretFlags };
+
+function shown(key: string, { words, source }: Setting): Shown {
+  return { key, value: words.length > 0 ? words.map(maskUrl).join(', ') : null, source };
+}
+
+function withConfigKeys(...groups: Flags[]): Flag<unknown>[] {
+  const all = groups.flatMap((group) => Object.values(group)).filter(({ configKey }) => configKey);
+  return [...new Map(all.map((flag) => [flag.configKey, flag])).values()];
+}
+
+async function secretSettings(cli: Cli, options: OptionsOf<typeof flags>): Promise<Shown[]> {
+  const provider = providerNamed(cli, options.provider);
+  const found = (await givenSecrets(cli, provider, options)) ?? findDevelopmentSecret(cli.stateDir, provider);
+  const secrets = found?.secrets.map((secret, index) => ({
+    key: index === 0 ? 'secret' : 'previousSecret',
+    value: `${MASK} ${secret.fingerprint()}`,
+    source: found.source,
+  }));
+  const token = shown('token', await settingOf(cli, apiFlags.token, options.dotenv));
+  const api = await Promise.all(
+    [apiFlags.apiUrl, apiFlags.pluginId].map(async (flag) =>
+      shown(flag.configKey ?? '', await settingOf(cli, flag, options.dotenv)),
+    ),
+  );
+  return [
+    ...(secrets ?? [{ key: 'secret', value: null, source: 'default' }]),
+    ...api,
+    { ...token, value: token.value && MASK },
+  ];
+}
+
+const show = defineCommand({
+  name: 'show',
+  summary: 'Show each effective setting, and where it comes from',
+  flags,
+  examples: ['rolchat config show', 'rolchat config show --provider telm --json'],
+
+  async run(cli, options) {
+    const { config, terminal } = cli;
+    // This is where people look when a secret cannot be found, so that is shown and does not end the command.
+    const secrets = await secretSettings(cli, options).catch((error): Shown[] => {
+      if (error instanceof Failure) return [{ key: 'secret', value: null, source: error.message }];
+      throw error;
+    });
+    const [provider, target, ...listening] = withConfigKeys(flags, listenFlags).map((flag) =>
+      shown(flag.configKey ?? '', cli.setting(flag)),
+    );
+    const settings = [
+      {
+        key: 'config',
+        value: config?.name ?? null,
+        source: config?.wasFound ? 'found' : cli.setting(globalFlags.config).source,
+      },
+      shown('profile', cli.setting(globalFlags.profile)),
+      { key: 'stateDir', value: cli.stateDir, source: cli.setting(globalFlags.stateDir).source },
+      ...[provider ?? [], target ?? []].flat(),
+      ...secrets,
+      ...listening,
+      ...Object.entries(config?.settings.telm ?? {}).map(([key, value]) => ({
+        key: `telm.${key}`,
+        value: JSON.stringify(value),
+        source: config?.name ?? '',
+      })),
+    ];
+
+    if (cli.json) terminal.json({ settings });
+    else {
+      const rows = settings.map(({ key, value, source }) => [
+        key,
+        `${printable(value ?? '-')}  ${terminal.out.paint.dim(printable(`(${source})`))}`,
+      ]);
+      terminal.out.print(...tableLines(terminal.out, rows));
+    }
+    return EXIT.ok;
+  },
+});
+
+export const config: CommandGroup = {
+  name: 'config',
+  summary: 'Show the settings in effect',
+  commands: [show],
+};

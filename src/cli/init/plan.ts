@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
+import { shellWord } from '../../http/curl.ts';
+import type { Provider } from '../../providers/provider.ts';
+import type { Context } from '../context.ts';
+import { readText } from '../files.ts';
+import { parseDotenv, SECRET_VARIABLE } from '../secrets/variables.ts';
+import type { Answers } from './questions.ts';
+import { exampleText, packageFile, STARTERS } from './starters.ts';
+
+export const CONFIG_FILE = '.rolchatrc.json';
+export const SECRET_FILES = { dotenv: '.env', file: '.rolchat-secret', env: undefined } as const;
+
+export interface PlannedFile {
+  readonly path: string;
+  readonly content: string;
+  /** Added to the end of the file, whatever it holds already. */
+  readonly isAddition?: true;
+  readonly isPrivate?: true;
+}
+
+function configFile(
+  { cwd }: Context,
+  { provider, target, secretIn, apiUrl, pluginId }: Answers,
+): PlannedFile {
+  // A path out of the project would be true on this machine only.
+  const schema = relative(cwd, packageFile('config.schema.json')).replaceAll(sep, '/');
+  const config = {
+    $schema: schema.startsWith('node_modules/') ? `./${schema}` : undefined,
+    provider,
+    target,
+    ...{ dotenv: { dotenv: SECRET_FILES.dotenv }, file: { secretFile: SECRET_FILES.file }, env: {} }[
+      secretIn
+    ],
+    apiUrl,
+    pluginId,
+  };
+  return { path: CONFIG_FILE, content: `${JSON.stringify(config, undefined, 2)}\n` };
+}
+
+function addedLine(path: string, existing: string, line: string): PlannedFile {
+  const lineEnd = existing.includes('\r\n') ? '\r\n' : '\n';
+  return {
+    path,
+    isAddition: true,
+    content: (existing === '' || existing.endsWith('\n') ? '' : lineEnd) + line + lineEnd,
+  };
+}
+
+/** The ignore rule comes first, so that the secret is never there without it. */
+async function secretFiles(
+  context: Context,
+  provider: Provider,
+  { secretIn }: Answers,
+): Promise<PlannedFile[]> {
+  const path = SECRET_FILES[secretIn];
+  if (path === undefined) return [];
+  const textOf = async (name: string): Promise<string> =>
+    existsSync(join(context.cwd, name)) ? readText(context, name) : '';
+  const [ignored, existing] = [await textOf('.gitignore'), await textOf(path)];
+  const isIgnored = ignored.split(/\r?\n/).some((line) => line.trim().replace(/^\//, '') === path);
+  const hasSecret =
+    secretIn === 'file'
+      ? existing.trim() !== ''
+      : (await parseDotenv(existing))[SECRET_VARIABLE] !== undefined;
+  const line = (secretIn === 'file' ? '' : `${SECRET_VARIABLE}=`) + provider.secret.generate();
+  return [
+    ...(isIgnored ? [] : [addedLine('.gitignore', ignored, path)]),
+    ...(hasSecret ? [] : [{ ...addedLine(path, existing, line), isPrivate: true } as const]),
+  ];
+}
+
+/** The target and the provider come from the config. */
+export function checkCommand({ receiver }: Answers): string {
+  return `rolchat check --run ${shellWord(receiver ? STARTERS[receiver].command : 'npm start')}`;
+}
+
+function workflowFile(answers: Answers): PlannedFile {
+  const head = '# The project needs rolchat among its dev dependencies, for `npm ci` to install it.\n';
+  const content = exampleText('github-actions.yml')
+    .replace(/^(#.*\n)+/, head)
+    .replace(/rolchat check .* --junit/, () => `${checkCommand(answers)} --junit`);
+  return { path: '.github/workflows/webhooks.yml', content };
+}
+
+export async function planFiles(
+  context: Context,
+  provider: Provider,
+  answers: Answers,
+): Promise<PlannedFile[]> {
+  const { receiver, ci } = answers;
+  return [
+    configFile(context, answers),
+    ...(await secretFiles(context, provider, answers)),
+    ...(receiver
+      ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
+      : []),
+    ...(ci ? [workflowFile(answers)] : []),
+  ];
+}

@@ -1,0 +1,81 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { project } from '../support/cli.ts';
+import { freePort, hexHmac } from '../support/http.ts';
+import { testWith } from '../support/programs.ts';
+
+const read = (folder, name) => readFileSync(join(folder, name), 'utf8');
+
+test('sets up a project whose next command passes, and whose secret is private and ignored', async () => {
+  const { run, folder } = project({});
+  const { json, stdout } = await run(`init --yes --to ${await freePort()} --receiver node --ci --json`);
+  expect(json.next).toBe("rolchat check --run 'node receiver.mjs'");
+  expect((await run(['check', '--strict', '--run', 'node receiver.mjs'])).code).toBe(0);
+  expect(read(folder, '.github/workflows/webhooks.yml')).toContain(`npx ${json.next} --junit`);
+
+  const [, secret] = read(folder, '.env').match(/^ROLCHAT_WEBHOOK_SECRET=([\w-]{86})\n$/);
+  expect([read(folder, '.gitignore'), statSync(join(folder, '.env')).mode & 0o777]).toEqual([
+    '.env\n',
+    0o600,
+  ]);
+  expect(stdout + read(folder, '.rolchatrc.json')).not.toContain(secret);
+  expect((await run('sign -d x --timestamp 1 --json')).json.signature).toBe(
+    `sha256=${hexHmac(secret, '1.x')}`,
+  );
+});
+
+test('overwrites nothing unasked, and never a secret', async () => {
+  const { run, write, folder } = project({});
+  write('receiver.py', 'mine');
+  write('.env', 'ROLCHAT_WEBHOOK_SECRET=real');
+  write('.gitignore', 'a\r\nb');
+  const refused = await run('init --yes --receiver python');
+  expect([refused.code, refused.stderr, readdirSync(folder).length]).toEqual([
+    2,
+    expect.stringContaining('--force'),
+    3,
+  ]);
+  expect((await run('init --yes --receiver python --force')).code).toBe(0);
+  expect([read(folder, '.env'), read(folder, '.gitignore')]).toEqual([
+    'ROLCHAT_WEBHOOK_SECRET=real',
+    'a\r\nb\r\n.env\r\n',
+  ]);
+  expect(read(folder, 'receiver.py')).toBe(read('examples/python', 'receiver.py'));
+});
+
+test('without a terminal, names the flag of the first open question', async () => {
+  const { run } = project({});
+  expect((await run('init --provider telm')).stderr).toContain('--to');
+  expect((await run('init --provider telm --to 3000 --secret-in file --no-ci')).code).toBe(0);
+  expect((await run('secret show --reveal')).stdout).toContain('whsec_');
+});
+
+testWith('git')('puts no secret into a file that git tracks', async () => {
+  const { run, write, folder } = project({});
+  write('.env', 'A=1\n');
+  for (const words of ['init -q', 'add .env']) execFileSync('git', words.split(' '), { cwd: folder });
+  expect([(await run('init --yes')).code, read(folder, '.env')]).toEqual([2, 'A=1\n']);
+});
+
+test('config show gives each setting with its source, and no secret', async () => {
+  const env = {
+    ROLCHAT_WEBHOOK_SECRET: 'hunter2',
+    ROLCHAT_API_TOKEN: 'hunter2',
+    ROLCHAT_STORE: 'redis://:hunter2@localhost',
+  };
+  const { run, write } = project(env);
+  write('.rolchatrc', 'port: 9000\ntarget: 1');
+  const { json, stdout } = await run('config show --to 2 --json');
+  expect(
+    Object.fromEntries(json.settings.map(({ key, value, source }) => [key, [value, source]])),
+  ).toMatchObject({
+    provider: ['rolchat', 'default'],
+    target: ['2', '--to'],
+    port: ['9000', '"port" in .rolchatrc'],
+    store: ['redis://***@localhost', 'ROLCHAT_STORE'],
+    token: ['***', 'ROLCHAT_API_TOKEN in the environment'],
+  });
+  expect(stdout + (await run('config show')).stdout).not.toContain('hunter2');
+});
