@@ -29,6 +29,9 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
     'test-signature': async () => (await import('./commands/test-signature.ts')).testSignature,
     dlq: async () => (await import('./commands/dlq.ts')).dlq,
   },
+  'Set up': {
+    config: async () => (await import('./commands/config.ts')).config,
+  },
 };
 
 export interface TreeEntry {

@@ -70,7 +70,7 @@ export async function askQuestions(cli: Cli, options: OptionsOf<typeof initFlags
   }
 
   const named = <Name extends string>(names: readonly Name[]): Record<Name, string> =>
-    Object.fromEntries(names.map((name) => [name, name])) as Record<Name, string>;
+    Object.fromEntries(names.map((name): [string, string] => [name, name])) as Record<Name, string>;
   const provider =
     options.provider ??
     (await one(initFlags.provider, 'Whose webhooks do you receive?', named(PROVIDER_IDS)));
