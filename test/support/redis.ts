@@ -1,0 +1,48 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { eventually, launch, scratchFolder } from './cli.ts';
+import { freePort } from './http.ts';
+
+/** A real redis-server that keeps nothing on disk. `tlsFolder` holds a cert.pem and a key.pem. */
+export async function redisServer({ password, tlsFolder } = {}) {
+  const port = String(await freePort());
+  const settings = {
+    bind: '127.0.0.1',
+    port,
+    save: '',
+    dir: scratchFolder(),
+    ...(password && { requirepass: password }),
+    ...(tlsFolder && {
+      port: '0',
+      'tls-port': port,
+      'tls-cert-file': join(tlsFolder, 'cert.pem'),
+      'tls-key-file': join(tlsFolder, 'key.pem'),
+      'tls-auth-clients': 'no',
+    }),
+  };
+  let running = null;
+
+  async function start() {
+    running = launch(
+      'redis-server',
+      Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]),
+    );
+    await eventually(() => {
+      if (!running.stdout.includes('Ready to accept connections') && running.code === undefined)
+        throw new Error('not ready yet');
+    });
+    if (running.code !== undefined) throw new Error(`did not start: ${running.stdout}${running.stderr}`);
+  }
+
+  await start();
+  const credentials = password ? `:${encodeURIComponent(password)}@` : '';
+  return {
+    url: `${tlsFolder ? 'rediss' : 'redis'}://${credentials}127.0.0.1:${port}`,
+    port,
+    start,
+    stop: () => running.stop('SIGKILL'),
+    signal: (name) => running.child.kill(name),
+    /** Through Redis's own client, for a server without a password or TLS. */
+    command: (...words) => execFileSync('redis-cli', ['-p', port, ...words], { encoding: 'utf8' }).trim(),
+  };
+}
