@@ -146,7 +146,7 @@ test.runIf(existsSync('/proc/self/status')).each([
   ['genuine', SECRET, 200],
   ['forged', 'another-secret', 401],
 ])('600 MB of %s bodies at once stay within 400 MB of memory', async (_kind, secret, status) => {
-  const { url, child } = await project().listen();
+  const { url, child } = await project().listen('--no-dedupe');
   const { body, headers } = delivery({ id: 'evt_1', body: padded('evt_1', 4 * MB), secret });
   const bytes = Buffer.from(body);
   const statuses = await times(150, async (n) => {
