@@ -13,7 +13,7 @@ import type { Recipe } from '../signing/recipe.ts';
 import type { Probe } from './probe.ts';
 import { signatureOf, withSignature } from './signature-text.ts';
 
-const SUBJECT = 'Your receiver accepts a delivery whose sender';
+const SUBJECT = 'Your receiver';
 const SEARCH_TIME_MS = 2 * SECOND;
 
 /** About so many are tried however slow the receiver; the time limit cuts only the pairs. */
@@ -75,7 +75,7 @@ function* guesses(probe: Probe, providers: readonly Provider[]): Iterable<Guess>
   if (provider.scheme.timestamps) {
     const slip = {
       id: 'message/timestamp-milliseconds',
-      did: 'wrote the timestamp in milliseconds',
+      did: 'read the timestamp as milliseconds',
       fix: 'The timestamp is in seconds: divide your clock by 1000.',
     };
     yield { slips: [slip], request: probe.sign(probe.event(), { timestamp: `${probe.timestamp()}000` }) };

@@ -9,6 +9,8 @@ export const NEVER_OBSERVED = [
   'how long nonces and event ids are remembered',
 ];
 
+export const FIRST_WAS_REFUSED = 'the valid delivery was refused';
+
 async function resultOf(
   { run, judgesFirst, level }: Case,
   probe: Probe,
@@ -16,8 +18,7 @@ async function resultOf(
   isStrict: boolean,
 ): Promise<Pick<CaseResult, 'result' | 'actual'>> {
   // A receiver that refuses everything would otherwise pass every negative case.
-  if (!judgesFirst && !succeeded(first))
-    return { result: 'inconclusive', actual: 'the valid delivery was refused' };
+  if (!judgesFirst && !succeeded(first)) return { result: 'inconclusive', actual: FIRST_WAS_REFUSED };
   try {
     const { holds, actual } = await run(probe, first);
     if (holds === undefined) return { result: 'skipped', actual };

@@ -27,8 +27,9 @@ export interface Replay extends Pick<Stamp, 'secret' | 'timestamp' | 'publicUrl'
 }
 
 /** A real signature on a request that never had one would turn a forgery into a delivery. */
-export function isUnverified({ outcome, checks }: RecordedDelivery): boolean {
-  return outcome === 'rejected' || checks[1]?.result !== 'passed';
+export function isUnverified({ outcome, status, checks }: RecordedDelivery): boolean {
+  // A 503 after a good signature was our own trouble, and says nothing against the request.
+  return checks[1]?.result !== 'passed' || (outcome === 'rejected' && status !== 503);
 }
 
 /** The stored request, addressed anew and otherwise as it came. */

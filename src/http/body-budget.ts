@@ -5,6 +5,10 @@ export class BodyBudget {
 
   constructor(private readonly maxBytes: number) {}
 
+  get isContended(): boolean {
+    return this.#waiting.length > 0;
+  }
+
   /** Resolves with the function that gives the bytes back. */
   reserve(bytes: number): Promise<() => void> {
     return new Promise((resolve) => {

@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Reply } from '../core/answer.ts';
 import { SECOND } from '../core/clock.ts';
 import { KB, MB } from '../core/units.ts';
@@ -10,6 +10,21 @@ const MAX_DRAIN_MS = 2 * SECOND;
 /** Up to this much is read without asking, so that large bodies never hold up ordinary ones. */
 const SMALL_BODY_BYTES = 32 * KB;
 const LARGE_BODIES = new BodyBudget(24 * MB);
+
+/** While others wait for room, a body that holds some must keep coming at this rate. */
+const MIN_BYTES_A_SECOND = 64 * KB;
+
+/** Returns the function that ends the watch. */
+function cutOffIfStalling(request: IncomingMessage): () => void {
+  const { socket } = request;
+  let bytesBefore = socket.bytesRead;
+  const timer = setInterval(() => {
+    if (!request.complete && LARGE_BODIES.isContended && socket.bytesRead - bytesBefore < MIN_BYTES_A_SECOND)
+      socket.destroy();
+    bytesBefore = socket.bytesRead;
+  }, SECOND);
+  return () => clearInterval(timer);
+}
 
 export type BodyRead = Buffer | 'too-large' | 'vanished';
 
@@ -23,7 +38,7 @@ export function readBody(response: ServerResponse, maxBytes: number): Promise<Bo
     request.pause();
     const release = await LARGE_BODIES.reserve(declaredBytes);
     if (response.closed) release();
-    else response.once('close', release);
+    else response.once('close', release).once('close', cutOffIfStalling(request));
     request.resume();
   }
 
@@ -39,11 +54,14 @@ export function readBody(response: ServerResponse, maxBytes: number): Promise<Bo
         resolve('too-large');
       } else if (size > SMALL_BODY_BYTES && size - piece.length <= SMALL_BODY_BYTES) void waitForRoom();
     };
-    request.on('data', onData);
-    request.on('end', () =>
-      resolve(pieces.length === 1 ? (pieces.pop() as Buffer) : Buffer.concat(pieces.splice(0))),
-    );
-    request.on('close', () => resolve('vanished'));
+    const onClose = (): void => resolve('vanished');
+    request
+      .on('data', onData)
+      .on('close', onClose)
+      .once('end', () => {
+        request.off('data', onData).off('close', onClose);
+        resolve(pieces.length === 1 ? (pieces.pop() as Buffer) : Buffer.concat(pieces.splice(0)));
+      });
   });
 }
 

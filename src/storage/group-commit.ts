@@ -32,7 +32,8 @@ export class GroupCommit {
   }
 
   async write<Result>(statements: () => Result): Promise<Result> {
-    while (!this.#batch) {
+    // Those who come while the lock is being taken wait too, so that writes keep their order.
+    while (!this.#batch || this.#locking) {
       this.#locking ??= this.#begin().finally(() => {
         this.#locking = undefined;
       });

@@ -90,7 +90,7 @@ export class SqliteStore implements Store {
     for (const key of keys) this.#stored.set(key, undefined);
     const sql = `SELECT wanted.key, owner, expires_at
                  FROM json_each(CAST(? AS TEXT)) AS wanted CROSS JOIN claims ON claims.key = CAST(wanted.value AS BLOB)`;
-    for (const row of this.database.all(sql, [JSON.stringify(keys)])) {
+    for (const row of this.database.all(sql, [JSON.stringify(keys.map((key) => key.toWellFormed()))])) {
       this.#stored.set(keys[row.number(0)] ?? '', {
         owner: row.isNull(1) ? undefined : row.text(1),
         expiresAtMs: row.number(2),

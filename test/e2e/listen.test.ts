@@ -169,3 +169,14 @@ test('demo plays five deliveries and exits', async () => {
     ['200 accepted', '200 duplicate', '409 rejected', '400 rejected', '401 rejected'],
   ]);
 });
+
+test('uploads that stall do not keep a large delivery out', async () => {
+  const { url } = await project().listen();
+  for (let stalled = 0; stalled < 6; stalled += 1) {
+    (await rawSocket(url)).socket.write(
+      rawHead({ headers: {}, body: 'x'.repeat(5_000_000) }) + 'x'.repeat(40_000),
+    );
+  }
+  expect(await statusOf(url, delivery())).toBe(200);
+  expect(await statusOf(url, delivery({ body: `"${'x'.repeat(2_000_000)}"` }))).toBe(200);
+});

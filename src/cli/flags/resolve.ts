@@ -48,7 +48,11 @@ export function parseSetting<Value>(flag: Flag<Value>, { source, words }: Settin
     const value = parser ? parser.parse(word, nowMs) : word;
     if (value !== undefined) return value;
     const hint = `${didYouMean(word, parser?.choices ?? [])}It takes ${parser?.takes}.`;
-    throw usageFailure('invalid_value', `${source} cannot be ${quoted(maskUrl(word))}.`, hint);
+    throw usageFailure(
+      'invalid_value',
+      `${source} cannot be ${quoted(maskUrl(word.replace(/^([a-z]+:\/*).*@/is, '$1***@')))}.`,
+      hint,
+    );
   });
   return flag.combine(values);
 }

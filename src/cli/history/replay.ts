@@ -1,5 +1,6 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { type Failure, usageFailure } from '../../core/errors.ts';
+import { parseJson } from '../../core/json.ts';
 import { maskUrl } from '../../core/mask.ts';
 import type { WireRequest } from '../../core/request.ts';
 import type { Secret } from '../../core/secret.ts';
@@ -10,6 +11,7 @@ import { isUnverified, replayRequest, resendable } from '../../deliver/replay.ts
 import type { Provider } from '../../providers/provider.ts';
 import type { RecordedDelivery } from '../../receive/delivery.ts';
 import { answerJson } from '../../receive/delivery-json.ts';
+import { identifyEvent } from '../../receive/identify.ts';
 import type { History } from '../../storage/history.ts';
 import { type Cli, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
@@ -99,6 +101,11 @@ function requestBuilder(
   };
 }
 
+function eventIdOf({ eventId: rule }: Provider, request: WireRequest): string | undefined {
+  const identity = rule && identifyEvent(rule, request, parseJson(request.body));
+  return identity && 'id' in identity ? identity.id : undefined;
+}
+
 function printReplay(
   { terminal }: Cli,
   { id, eventType, eventId }: RecordedDelivery,
@@ -139,14 +146,15 @@ export const replay = defineCommand({
       const request = options.dryRun ? undefined : await build(provider, delivery);
       const answer = request && (await post({ provider, transport, signal: cli.context.signal }, request));
       const outcome = answer && (succeeded(answer) ? 'accepted' : 'failed');
+      const eventId = (request && eventIdOf(provider, request)) ?? delivery.eventId;
       deliveries.push({
         id,
-        eventId: delivery.eventId ?? null,
+        eventId: eventId ?? null,
         outcome,
         url: request && maskUrl(request.url),
         ...(answer && answerJson(answer)),
       });
-      if (!cli.json) printReplay(cli, delivery, answer);
+      if (!cli.json) printReplay(cli, { ...delivery, eventId }, answer);
       ok &&= outcome !== 'failed';
       // The listener records its own outcome, unless the event now has another id.
       if (
@@ -162,6 +170,7 @@ export const replay = defineCommand({
     if (cli.json) cli.terminal.json({ ok, deliveries, error: failure && failureJson(failure) });
     else if (failure) throw failure;
     else if (ids.length === 0) cli.terminal.out.print('No failed event is waiting to be recovered.');
+    else if (options.dryRun) cli.terminal.note('Dry run: nothing was sent.');
     return failure ? EXIT.unavailable : ok ? EXIT.ok : EXIT.refused;
   },
 });

@@ -1,5 +1,6 @@
 import type { CaseResult } from '../../check/case.ts';
 import { groupOf } from '../../check/catalogue.ts';
+import { FIRST_WAS_REFUSED } from '../../check/run-cases.ts';
 import type { Channel } from '../terminal.ts';
 import { mark } from './checks.ts';
 
@@ -31,6 +32,8 @@ function tally(results: readonly CaseResult[]): string {
 export function caseLines(out: Channel, results: readonly CaseResult[]): string[] {
   return [...new Set(results.map(({ id }) => groupOf(id)))].flatMap((group) => {
     const members = results.filter(({ id }) => groupOf(id) === group);
+    // After a refused first delivery these would all say the same, and bury the one line that matters.
+    if (members.every(({ actual }) => actual === FIRST_WAS_REFUSED)) return [];
     const has = (wanted: CaseResult['result']): boolean => members.some(({ result }) => result === wanted);
     const overall = has('failed')
       ? 'failed'
