@@ -31,6 +31,7 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   },
   'Set up': {
     config: async () => (await import('./commands/config.ts')).config,
+    completion: async () => (await import('./commands/completion.ts')).completion,
   },
 };
 

@@ -1,4 +1,4 @@
-import { Command as Commander, CommanderError, Option } from 'commander';
+import { Command as Commander, CommanderError, Help, Option } from 'commander';
 import { description, version } from '../../package.json';
 import { type Failure, usageFailure } from '../core/errors.ts';
 import { didYouMean } from '../core/suggest.ts';
@@ -9,6 +9,7 @@ import type { GivenWords } from './flags/resolve.ts';
 import { globalFlags } from './flags/shared.ts';
 import type { Terminal } from './terminal.ts';
 
+const GLOBAL_HEADING = 'Global options:';
 const FIRST_EXAMPLES = ['rolchat demo', 'rolchat listen', 'rolchat trigger conversation.created'];
 
 export interface Invocation {
@@ -36,6 +37,13 @@ export function examplesOf(entry: Command | CommandGroup): readonly string[] {
     : entry.commands.slice(0, 3).flatMap((child) => examplesOf(child).slice(0, 1));
 }
 
+/** Commander lists options before commands, though it is the commands that a reader came for. */
+function formatHelp(command: Commander, help: Help): string {
+  const sections = Help.prototype.formatHelp.call(help, command, help).trimEnd().split('\n\n');
+  const isGlobal = (section: string): number => Number(section.includes(GLOBAL_HEADING));
+  return `${sections.sort((first, second) => isGlobal(first) - isGlobal(second)).join('\n\n')}\n`;
+}
+
 function fullName(command: Commander): string {
   return command.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
@@ -58,6 +66,14 @@ function misuse(error: CommanderError, command: Commander): Failure {
   );
 }
 
+/** Commander suggests nothing for `help lisen`, so that is read as `lisen`. */
+function wordsToParse(argv: readonly string[], program: Commander): readonly string[] {
+  const [first, topic] = argv;
+  if (first === undefined) return ['--help'];
+  const isKnown = topic === 'help' || program.commands.some((command) => command.name() === topic);
+  return first === 'help' && topic && /^\w/.test(topic) && !isKnown ? [topic] : argv;
+}
+
 /** Finds the command and collects its words. `undefined` means that the help or the version was printed. */
 export async function parseArguments(
   argv: readonly string[],
@@ -78,9 +94,9 @@ export async function parseArguments(
 
   function setUp(commander: Commander, flags: Flags, examples: readonly string[]): Commander {
     addFlags(commander, flags, 'Options:');
-    addFlags(commander, globalFlags, 'Global options:');
+    addFlags(commander, globalFlags, GLOBAL_HEADING);
     return commander
-      .addHelpOption(new Option('-h, --help', 'show this help').helpGroup('Global options:'))
+      .addHelpOption(new Option('-h, --help', 'show this help').helpGroup(GLOBAL_HEADING))
       .addHelpText('after', examplesText(examples))
       .exitOverride((error) => {
         throw /^commander\.(help|version)/.test(error.code) ? error : misuse(error, commander);
@@ -104,12 +120,13 @@ export async function parseArguments(
     .description(description)
     // Otherwise a secret that starts with "-V" would be read as a flag of the program's.
     .enablePositionalOptions()
-    .addOption(new Option('-V, --version', 'show the version').helpGroup('Global options:'))
+    .addOption(new Option('-V, --version', 'show the version').helpGroup(GLOBAL_HEADING))
     .on('option:version', () => {
       out.print(version);
       throw new CommanderError(0, 'commander.version', version);
     })
     .configureHelp({
+      formatHelp,
       subcommandTerm: (command) => command.name(),
       styleTitle: out.paint.bold,
       minWidthToWrap: 30,
@@ -126,7 +143,7 @@ export async function parseArguments(
   program.commandsGroup('Help:').helpCommand('help [command]', 'Show the help of a command');
 
   try {
-    program.parse(argv.length === 0 ? ['--help'] : argv, { from: 'user' });
+    program.parse(wordsToParse(argv, program), { from: 'user' });
     return invocation;
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;

@@ -134,7 +134,7 @@ const show = defineCommand({
   summary: 'Show a dead letter, with its attempts and body (sandbox only)',
   argument: { syntax: '<entry-id>', description: 'the entry' },
   flags: apiFlags,
-  examples: ['rolchat dlq show dlq_123 --sandbox'],
+  examples: ['rolchat dlq show dlq_123 --sandbox', 'rolchat dlq show dlq_123 --sandbox --json'],
 
   async run(cli, options, [id = '']) {
     const { terminal } = cli;

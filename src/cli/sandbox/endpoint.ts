@@ -115,7 +115,7 @@ const remove = defineCommand({
   flags: {},
   examples: [
     'rolchat sandbox endpoint remove aut_default',
-    'rolchat sandbox endpoint remove aut_default --json',
+    'rolchat sandbox endpoint remove tlm_default --json',
   ],
 
   async run(cli, _options, [id]) {
