@@ -123,7 +123,7 @@ const list = defineCommand({
     const rows = entries.map((entry) => deadLetterCells(entry, nowMs).map(printable));
     if (cli.json) terminal.json({ entries: entries.map((entry) => deadLetterJson(entry, nowMs)) });
     else if (rows.length === 0) terminal.note('No dead letters were found.');
-    else terminal.out.print(...tableLines(terminal.out, rows, ['ID', 'TYPE', 'DEAD', 'REASON']));
+    else terminal.out.print(...tableLines(terminal.out, rows, ['Id', 'Type', 'Dead', 'Reason']));
     warnOfOldEntries(cli, { entries, nowMs });
     return EXIT.ok;
   },
