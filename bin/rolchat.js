@@ -9,5 +9,5 @@ const { Script } = require('node:vm');
 const folder = join(__dirname, '..', 'dist');
 const filename = join(folder, 'rolchat.js');
 const cachedData = readFileSync(join(folder, 'rolchat.cache'));
-const load = new Script(readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
+const load = new Script(readFileSync(filename, 'latin1'), { filename, cachedData }).runInThisContext();
 load(createRequire(filename), folder).runProcess();

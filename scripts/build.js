@@ -85,6 +85,12 @@ function buildInspectorPage() {
   });
 }
 
+/** esbuild escapes all but regular expressions. A bundle in ASCII can be loaded without decoding it. */
+function escapeBeyondAscii() {
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(BUNDLE, readFileSync(BUNDLE, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+}
+
 /** V8 compiles a function when it first runs, so the cache is taken after one command has run. */
 async function compiledCode() {
   const script = new Script(readFileSync(BUNDLE, 'utf8'));
@@ -101,5 +107,6 @@ const builds = await Promise.all([
   buildInspectorPage(),
   ...Object.entries(LAZY_LIBRARIES).map(buildLibrary),
 ]);
+escapeBeyondAscii();
 writeFileSync('dist/rolchat.cache', await compiledCode());
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', bundledLicences(builds));
