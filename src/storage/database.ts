@@ -67,6 +67,7 @@ export class Database {
   constructor(
     private readonly connection: Libsql.Database,
     readonly path: string,
+    private readonly execInBackground: (this: Libsql.Database, sql: string) => Promise<void>,
   ) {}
 
   #prepared(sql: string, asRows: boolean): Libsql.Statement<unknown[]> {
@@ -105,6 +106,11 @@ export class Database {
       const placeholders = `(${'?,'.repeat((some[0]?.length ?? 1) - 1)}?)`;
       this.run(head + Array(some.length).fill(placeholders).join(), ([] as Parameter[]).concat(...some));
     }
+  }
+
+  /** Writes and syncs on one of libsql's threads. Start no other write until it has ended. */
+  commitInBackground(): Promise<void> {
+    return this.execInBackground.call(this.connection, 'COMMIT');
   }
 
   rollback(): void {
@@ -188,13 +194,15 @@ export function databaseFailure(path: string, error: unknown): Failure {
 
 export async function openDatabase(path: string, schema: Schema): Promise<Database> {
   const { default: Connection } = await import('libsql');
+  // Its two classes wrap the same native handle, so the asynchronous `exec` works on either.
+  const { default: AsyncConnection } = await import('libsql/promise');
   // Closing any descriptor of an open database would drop this process's locks on it.
   if (path !== IN_MEMORY && !existsSync(path)) ensurePrivateFile(path);
   const giveUpAt = performance.now() + OPEN_PATIENCE_MS;
   for (;;) {
     let database: Database | undefined;
     try {
-      database = new Database(new Connection(path), path);
+      database = new Database(new Connection(path), path, AsyncConnection.prototype.exec);
       database.exec(`PRAGMA busy_timeout = ${OPEN_PATIENCE_MS}`);
       prepareFile(database, schema);
       return database;

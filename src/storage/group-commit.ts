@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { type Database, isBusy } from './database.ts';
 
 /** How long to wait for another process's transaction before giving up. */
@@ -12,7 +12,6 @@ export interface WriteBuffer {
 }
 
 interface Batch {
-  readonly committed: Promise<void>;
   failure?: { error: unknown };
 }
 
@@ -22,8 +21,11 @@ interface Batch {
  */
 export class GroupCommit {
   readonly buffers: WriteBuffer[] = [];
-  #batch: Batch | undefined;
-  #locking: Promise<void> | undefined;
+  /** Set while a transaction takes writes. */
+  #open: Batch | undefined;
+  #opening: Promise<void> | undefined;
+  /** Resolves when the latest transaction has ended, either way. */
+  #ended: Promise<void> = Promise.resolve();
   #lastFailure: { error: unknown } | undefined;
 
   constructor(private readonly database: Database) {
@@ -32,14 +34,14 @@ export class GroupCommit {
   }
 
   async write<Result>(statements: () => Result): Promise<Result> {
-    // Those who come while the lock is being taken wait too, so that writes keep their order.
-    while (!this.#batch || this.#locking) {
-      this.#locking ??= this.#begin().finally(() => {
-        this.#locking = undefined;
+    // Those who come while a transaction is being opened wait too, so that writes keep their order.
+    while (!this.#open || this.#opening) {
+      this.#opening ??= this.#begin().finally(() => {
+        this.#opening = undefined;
       });
-      await this.#locking;
+      await this.#opening;
     }
-    const batch = this.#batch;
+    const batch = this.#open;
     if (batch.failure) throw batch.failure.error;
     try {
       return statements();
@@ -50,15 +52,17 @@ export class GroupCommit {
     }
   }
 
+  /** Any failed transaction during `work` fails it: that may refuse a delivery in vain, but never loses one. */
   async durably<Result>(work: () => Promise<Result>): Promise<Result> {
     const failureBefore = this.#lastFailure;
     const result = await work();
-    await this.#batch?.committed;
+    await this.#ended;
     if (this.#lastFailure !== failureBefore) throw this.#lastFailure?.error;
     return result;
   }
 
   async #begin(): Promise<void> {
+    await this.#ended;
     const giveUpAt = performance.now() + LOCK_PATIENCE_MS;
     for (;;) {
       try {
@@ -69,18 +73,17 @@ export class GroupCommit {
         await setTimeout(1);
       }
     }
-    const batch: Batch = {
-      committed: new Promise((resolve) => setImmediate(() => resolve(this.#end(batch)))),
-    };
-    this.#batch = batch;
+    this.#open = {};
+    this.#ended = this.#commitAfterThisTurn(this.#open);
   }
 
-  #end(batch: Batch): void {
-    this.#batch = undefined;
+  async #commitAfterThisTurn(batch: Batch): Promise<void> {
+    await setImmediate();
+    this.#open = undefined;
     try {
       if (batch.failure) throw batch.failure.error;
       for (const buffer of this.buffers) buffer.flush();
-      this.database.exec('COMMIT');
+      await this.database.commitInBackground();
     } catch (error) {
       this.#lastFailure = { error };
       this.database.rollback();

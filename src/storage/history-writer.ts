@@ -48,11 +48,11 @@ export class HistoryWriter implements Journal {
   }
 
   record(delivery: Delivery): Promise<string> {
+    const row = toRow(delivery);
     return this.group.write(() => {
       // Read anew in each transaction, since another listener may share the file.
       this.#lastSequence ??= this.database.get('SELECT max(last_sequence) FROM shelves')?.number(0) ?? 0;
       this.#lastSequence += 1;
-      const row = toRow(delivery);
       this.#unwritten.push([this.#lastSequence, shelfOf(delivery), sizeOf(row), ...row]);
       return deliveryId(this.#lastSequence);
     });

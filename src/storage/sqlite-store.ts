@@ -35,13 +35,12 @@ export class SqliteStore implements Store {
     // A moment for the other requests of this turn to name their keys, so that one query reads them all.
     this.#wanted.push(key);
     await Promise.resolve();
-    return this.group.write(() => {
-      const nowMs = this.clock.now();
-      const entry = this.#read(key);
-      if (entry && entry.expiresAtMs > nowMs) return entry.owner === undefined ? 'committed' : 'held';
-      this.#unwritten.set(key, { owner, expiresAtMs: nowMs + lifeMs });
-      return 'won';
-    });
+    try {
+      return await this.group.write(() => this.#take(key, owner, lifeMs));
+    } catch (error) {
+      this.#wanted.length = 0;
+      throw error;
+    }
   }
 
   commit(key: string, lifeMs: number): Promise<void> {
@@ -81,6 +80,14 @@ export class SqliteStore implements Store {
     await this.group.durably(async () => undefined).catch(() => undefined);
   }
 
+  #take(key: string, owner: string, lifeMs: number): ClaimResult {
+    const nowMs = this.clock.now();
+    const entry = this.#read(key);
+    if (entry && entry.expiresAtMs > nowMs) return entry.owner === undefined ? 'committed' : 'held';
+    this.#unwritten.set(key, { owner, expiresAtMs: nowMs + lifeMs });
+    return 'won';
+  }
+
   #read(key: string): Entry | undefined {
     if (!this.#unwritten.has(key) && !this.#stored.has(key)) this.#load([key, ...this.#wanted.splice(0)]);
     return this.#unwritten.get(key) ?? this.#stored.get(key);
@@ -106,6 +113,5 @@ export class SqliteStore implements Store {
   #reset(): void {
     this.#unwritten.clear();
     this.#stored.clear();
-    this.#wanted.length = 0;
   }
 }
