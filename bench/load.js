@@ -1,5 +1,6 @@
 import { createHmac, randomInt } from 'node:crypto';
-import { connect } from 'node:net';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { ulid } from 'ulid';
 import { quantile } from './statistics.js';
 
@@ -8,6 +9,14 @@ const CONNECTIONS = 64;
 const BODY_BYTES = 1024;
 
 export const newUlid = (timeMs) => ulid(timeMs, () => randomInt(32) / 32);
+
+export async function freePort() {
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address();
+  probe.close();
+  return port;
+}
 
 /** Built beforehand, so that the generator takes as little as it can of the machine that it shares. */
 export function signedRequests(count) {

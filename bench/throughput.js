@@ -1,10 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import Database from 'libsql';
-import { newUlid, SECRET, sendAll, signedRequests } from './load.js';
+import { freePort, newUlid, SECRET, sendAll, signedRequests } from './load.js';
 import { median } from './statistics.js';
 
 const RUNS = 3;
@@ -26,10 +25,7 @@ async function start(command, args, env, readyPattern) {
 }
 
 async function startRedis() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  probe.close();
+  const port = await freePort();
   const redis = await start(
     'redis-server',
     ['--port', String(port), '--bind', '127.0.0.1', '--save', ''],
