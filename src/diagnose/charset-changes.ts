@@ -28,15 +28,19 @@ function beyondAscii(
 
 function codePageChanges(name: string, label: string): BodyChange[] {
   const characters = codePage(label);
-  const units = Uint16Array.from(characters, (character) => character.charCodeAt(0));
+  const inUtf8 = characters.map((character) => [...Buffer.from(character)]);
   const bytes = new Uint8Array(0x10000).fill(QUESTION_MARK);
-  for (const [byte, unit] of units.entries()) bytes[unit] = byte;
+  for (const [byte, character] of characters.entries()) bytes[character.charCodeAt(0)] = byte;
   // Plain loops, as these two run on every other change of the body.
-  function misread(body: Buffer): string {
-    const text = Buffer.alloc(2 * body.length);
-    for (let index = 0; index < body.length; index += 1)
-      text.writeUInt16LE(units[body[index] ?? 0] ?? 0, 2 * index);
-    return text.toString('utf16le');
+  function misread(body: Buffer): Buffer {
+    const text = Buffer.allocUnsafe(3 * body.length);
+    let length = 0;
+    for (let index = 0; index < body.length; index += 1) {
+      const byte = body[index] ?? 0;
+      if (byte < 0x80) text[length++] = byte;
+      else for (const part of inUtf8[byte] ?? []) text[length++] = part;
+    }
+    return text.subarray(0, length);
   }
   function encode(body: Buffer): Buffer {
     const text = body.toString();

@@ -1,30 +1,14 @@
-import { parseJson } from '../core/json.ts';
-import {
-  COMPACT,
-  indented,
-  type JsonLayout,
-  type JsonMember,
-  type JsonNode,
-  type JsonScalar,
-  keyOf,
-  parseJsonTree,
-  writeJsonTree,
-} from '../core/json-tree.ts';
-import { listed, utf8OrUndefined } from '../core/text.ts';
-import { KB, MB } from '../core/units.ts';
+import { COMPACT, indented, type JsonLayout } from '../core/json-tree.ts';
+import { listed } from '../core/text.ts';
+import { KB } from '../core/units.ts';
 import { type BodyChange, bodyChange } from './body-change.ts';
 import { DIALECTS, type Dialect, type LayoutName } from './json-dialects.ts';
+import { ALL_LEVELS, type JsonWriter, jsonWriterFor, type Spacing } from './json-writer.ts';
 
-// Indenting multiplies size by depth, and one step of the search cannot be interrupted.
-const MAX_BYTES = 8 * MB;
-const MAX_DEPTH = 32;
-const MAX_VALUES = 400_000;
 const MAX_FLOAT_GUESSES = 8;
 
 const FIX =
   'Parsing and writing JSON changes its bytes. Sign and verify the raw body, before any parser, logger, pretty-printer or `curl -d @file` has touched it.';
-
-type Spacing = JsonLayout & { readonly opensEmptyObjects?: true };
 
 interface Layout {
   readonly name?: LayoutName;
@@ -63,106 +47,6 @@ const RARE_LAYOUTS: readonly Layout[] = [
 /** `usual` leaves out a library's spelling in a layout or key order that is not that library's. */
 export type Breadth = 'all' | 'usual';
 
-/** Stands where a scalar will go. JSON cannot hold it unescaped. */
-const HOLE = '\0';
-
-function remembered<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const values = new Map<Key, Value>();
-  return (key) => {
-    if (!values.has(key)) values.set(key, make(key));
-    return values.get(key) as Value;
-  };
-}
-
-function scalarsOf(root: JsonNode): { scalars: JsonScalar[]; depth: number } {
-  const found = { scalars: [] as JsonScalar[], depth: 0 };
-  function visit(node: JsonNode, depth: number): void {
-    found.depth = Math.max(found.depth, depth);
-    if (node.kind === 'scalar') found.scalars.push(node);
-    else
-      for (const child of node.kind === 'array'
-        ? node.items
-        : node.members.flatMap(({ key, value }) => [key, value]))
-        visit(child, depth + 1);
-  }
-  visit(root, 0);
-  return found;
-}
-
-function respell(source: string, dialect: Dialect): string {
-  if (source.startsWith('"'))
-    return /^"[\w .:-]*"$/.test(source) && !dialect.layouts ? source : dialect.text(JSON.parse(source));
-  return /^[-\d]/.test(source) ? dialect.number(source) : (dialect.literals?.[source] ?? source);
-}
-
-function arrange(members: JsonMember[], dialect: Dialect | undefined, isSorted: boolean): JsonMember[] {
-  const kept = dialect?.dropsNulls
-    ? members.filter(({ value }) => value.kind !== 'scalar' || value.source !== 'null')
-    : members;
-  if (!isSorted && !dialect?.integerKeysFirst) return kept;
-  const keyed = kept.map((member): [string, JsonMember] => [keyOf(member), member]);
-  if (isSorted)
-    return keyed
-      .sort(([left], [right]) => (left < right ? -1 : Number(left > right)))
-      .map(([, member]) => member);
-  return Object.values(Object.fromEntries(keyed));
-}
-
-/** A document's structure apart from its spelling, which many dialects can therefore share. */
-interface Skeleton {
-  /** The scalars, in the order of their holes. */
-  readonly sources: readonly string[];
-  /** What stands before each scalar, and after the last. */
-  gaps(spacing: Spacing): readonly string[];
-}
-
-/** `sortLevels` is how many levels of objects, from the top, get their keys sorted. */
-function skeletonOf(root: JsonNode, dialect: Dialect | undefined, sortLevels: number): Skeleton {
-  const sources: string[] = [];
-  const hole: JsonScalar = { kind: 'scalar', source: HOLE, offset: 0 };
-  function take({ source }: JsonScalar): JsonScalar {
-    sources.push(source);
-    return hole;
-  }
-  function hollow(node: JsonNode, levels: number): JsonNode {
-    if (node.kind === 'scalar') return take(node);
-    if (node.kind === 'array')
-      return { kind: 'array', items: node.items.map((item) => hollow(item, levels)) };
-    if (node.members.length === 0 && dialect?.emptyObjectAsArray) return { kind: 'array', items: [] };
-    const members = arrange(node.members, dialect, levels > 0).map(({ key, value }) => ({
-      key: take(key),
-      value: hollow(value, levels - 1),
-    }));
-    return { kind: 'object', members };
-  }
-  const tree = hollow(root, sortLevels);
-  function gaps(spacing: Spacing): string[] {
-    const text = writeJsonTree(tree, spacing);
-    return (spacing.opensEmptyObjects ? text.replace(/^( *)(\0: )?\{\}/gm, '$1$2{\n$1}') : text).split(HOLE);
-  }
-  return { sources, gaps: remembered(gaps) };
-}
-
-function gapsInPlace(text: string, scalars: readonly JsonScalar[]): string[] {
-  let end = 0;
-  const gaps = scalars.map(({ source, offset }) => {
-    const gap = text.slice(end, offset);
-    end = offset + source.length;
-    return gap;
-  });
-  return [...gaps, text.slice(end)];
-}
-
-/** Takes and gives one character for each byte: such strings join and copy much faster. */
-function fill(gaps: readonly string[], values: readonly string[]): string {
-  let text = gaps[0] ?? '';
-  for (let index = 0; index < values.length; index += 1) text += `${values[index]}${gaps[index + 1]}`;
-  return text;
-}
-
-const asBytes = (text: string): string =>
-  /[\x80-\uffff]/.test(text) ? Buffer.from(text).toString('latin1') : text;
-
 function layoutsFor(dialect: Dialect | undefined, sortLevels: number, breadth: Breadth): readonly Layout[] {
   if (dialect?.layouts)
     return sortLevels > 0 ? [] : dialect.layouts.map((spacing) => ({ words: '', spacing }));
@@ -176,8 +60,7 @@ function layoutsFor(dialect: Dialect | undefined, sortLevels: number, breadth: B
     : [WITHOUT_SPACES];
 }
 
-function rewrite(traits: (string | false | undefined)[], bytes: () => string, dialect?: Dialect): BodyChange {
-  const write = (): Buffer => Buffer.from(bytes(), 'latin1');
+function rewrite(traits: (string | false | undefined)[], write: () => Buffer, dialect?: Dialect): BodyChange {
   const words = listed(
     traits.filter((trait) => typeof trait === 'string'),
     'and',
@@ -192,47 +75,32 @@ function rewrite(traits: (string | false | undefined)[], bytes: () => string, di
 /** Still a step, so that the search can stop here. */
 const NOTHING_NEW = bodyChange('json-rewritten', 'the same JSON', FIX, () => undefined);
 
-function* rewritesOf(
-  text: string,
-  root: JsonNode,
-  scalars: readonly JsonScalar[],
-  breadth: Breadth,
-): Iterable<BodyChange> {
-  const skeletons = new Map<string, Skeleton>();
-  const ownGaps = gapsInPlace(text, scalars);
+function* rewritesOf(writer: JsonWriter, breadth: Breadth): Iterable<BodyChange> {
   const seenInPlace = new Set<string>();
-  const layoutsSeenWith = remembered((_compact: string) => new Set<JsonLayout>());
+  const layoutsSeen = new Map<string, Set<JsonLayout>>();
   for (const dialect of [undefined, ...DIALECTS]) {
     const spelling = dialect && `spelt the way of ${dialect.name}`;
-    const spell = remembered((source: string) => asBytes(dialect ? respell(source, dialect) : source));
-    const inPlace = fill(
-      ownGaps,
-      scalars.map(({ source }) => spell(source)),
-    );
-    yield seenInPlace.has(inPlace) || !dialect || dialect.layouts
+    const inPlace = writer.inPlace(dialect);
+    const inPlaceText = inPlace.toString('latin1');
+    yield seenInPlace.has(inPlaceText) || !dialect || dialect.layouts
       ? NOTHING_NEW
       : rewrite([spelling], () => inPlace);
-    seenInPlace.add(inPlace);
+    seenInPlace.add(inPlaceText);
 
-    for (const sortLevels of dialect ? [0, MAX_DEPTH] : [0, MAX_DEPTH, 1]) {
+    for (const sortLevels of dialect ? [0, ALL_LEVELS] : [0, ALL_LEVELS, 1]) {
       const layouts = layoutsFor(dialect, sortLevels, breadth);
       if (layouts.length === 0) continue;
-      const shape = [
-        sortLevels,
-        dialect?.dropsNulls,
-        dialect?.integerKeysFirst,
-        dialect?.emptyObjectAsArray,
-      ].join();
-      const skeleton = skeletons.get(shape) ?? skeletonOf(root, dialect, sortLevels);
-      skeletons.set(shape, skeleton);
-      const values = skeleton.sources.map(spell);
-      const seen = layoutsSeenWith(fill(skeleton.gaps(COMPACT), values));
+      const write = (spacing: Spacing): Buffer => writer.laidOut(dialect, sortLevels, spacing);
+      // Two dialects that agree without spaces agree in every layout.
+      const compact = write(COMPACT).toString('latin1');
+      const seen = layoutsSeen.get(compact) ?? new Set();
+      layoutsSeen.set(compact, seen);
       const order =
         sortLevels > 0 && (sortLevels === 1 ? 'with its top-level keys sorted' : 'with its keys sorted');
       for (const { words, spacing } of layouts) {
         yield seen.has(spacing)
           ? NOTHING_NEW
-          : rewrite([words, order, spelling], () => fill(skeleton.gaps(spacing), values), dialect);
+          : rewrite([words, order, spelling], () => write(spacing), dialect);
         seen.add(spacing);
       }
     }
@@ -241,14 +109,9 @@ function* rewritesOf(
 
 /** The ways to write this body's JSON, nearest to the original first; `undefined` past our limits. */
 export function jsonRewrites(body: Buffer, breadth: Breadth): Iterable<BodyChange> | undefined {
-  if (body.length > MAX_BYTES) return undefined;
-  const text = utf8OrUndefined(body);
-  if (text === undefined || !/^\s*[[{]/.test(text)) return [];
-  if (text.length > MAX_VALUES && text.split(/[,[{]/, MAX_VALUES + 1).length > MAX_VALUES) return undefined;
-  const root = parseJsonTree(text);
-  if (!root) return parseJson(text) === undefined ? [] : undefined;
-  const { scalars, depth } = scalarsOf(root);
-  return depth > MAX_DEPTH ? undefined : rewritesOf(text, root, scalars, breadth);
+  const writer = jsonWriterFor(body);
+  if (writer === 'past-limits') return undefined;
+  return writer === 'not-json' ? [] : rewritesOf(writer, breadth);
 }
 
 /** Where each whole number ends. It finds them one by one, as most guesses need only the first few. */
