@@ -53,6 +53,17 @@ describe('Twilio', () => {
     expect(twilio.validateRequest(KEY, signatureOf(ours), url, fields, algorithm)).toBe(true);
   });
 
+  test.each([
+    [10_000, true],
+    [10_001, false],
+  ])('a correctly signed form of %i fields is taken: %s', (count, isTaken) => {
+    const many = Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${index}`, 'x']));
+    const headers = { ...formType, 'X-Twilio-Signature': twilio.getExpectedTwilioSignature(KEY, url, many) };
+    expect(accepts('twilio', KEY, request(headers, { url, body: String(new URLSearchParams(many)) }))).toBe(
+      isTaken,
+    );
+  });
+
   test('JSON is covered by bodySHA256', () => {
     const hashed = `${url}&bodySHA256=${createHash('sha256').update(BODY).digest('hex')}`;
     const theirs = twilio.getExpectedTwilioSignature(KEY, hashed, {});
