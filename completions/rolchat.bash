@@ -179,9 +179,7 @@ _rolchat_look_up() {
     'rolchat history list --since' | \
     'rolchat history list --until' | \
     'rolchat history list --profile' | \
-    'rolchat history show' | \
     'rolchat history show --profile' | \
-    'rolchat history replay' | \
     'rolchat history replay --to' | \
     'rolchat history replay --since' | \
     'rolchat history replay --until' | \
@@ -189,7 +187,6 @@ _rolchat_look_up() {
     'rolchat history replay --secret' | \
     'rolchat history replay --public-url' | \
     'rolchat history replay --profile' | \
-    'rolchat history export' | \
     'rolchat history export --limit' | \
     'rolchat history export --since' | \
     'rolchat history export --until' | \
@@ -414,6 +411,10 @@ _rolchat_look_up() {
     'rolchat history list --outcome' | \
     'rolchat history export --outcome')
       offer='accepted duplicate rejected filtered handshake failed' ;;
+    'rolchat history show' | \
+    'rolchat history replay' | \
+    'rolchat history export')
+      offer=latest ;;
     'rolchat history replay:flags')
       offer='--to --failed --type --since --until --as-is --new-id --edit --sign-rejected --dry-run --secret --secret-file --dotenv --sandbox --public-url --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat history export:flags')

@@ -217,9 +217,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat history list --since',
         'rolchat history list --until',
         'rolchat history list --profile',
-        'rolchat history show',
         'rolchat history show --profile',
-        'rolchat history replay',
         'rolchat history replay --to',
         'rolchat history replay --since',
         'rolchat history replay --until',
@@ -227,7 +225,6 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat history replay --secret',
         'rolchat history replay --public-url',
         'rolchat history replay --profile',
-        'rolchat history export',
         'rolchat history export --limit',
         'rolchat history export --since',
         'rolchat history export --until',
@@ -422,10 +419,10 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--secret-in' = 'where the secret lives'
         '--api-url' = 'the base URL of RolChat''s API'
         '--plugin-id' = 'the plugin''s id'
-        '--receiver' = 'write a starter receiver'
+        '--receiver' = 'write a starter receiver for RolChat plugin webhooks'
         '--ci' = 'write a GitHub Actions workflow that runs check'
         '--no-ci' = 'write no workflow'
-        '--yes' = 'take the default for every question that no flag answers'
+        '--yes' = 'take the default for every open question, and keep files that exist'
         '--force' = 'replace files that exist; a secret is never replaced'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
@@ -577,6 +574,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'filtered' = 'filtered'
         'handshake' = 'handshake'
         'failed' = 'failed'
+    } }
+    if ($key -cin 'rolchat history show',
+        'rolchat history replay',
+        'rolchat history export') { return [ordered]@{
+        'latest' = 'latest'
     } }
     if ($key -cin 'rolchat history replay:flags') { return [ordered]@{
         '--to' = 'send here, instead of to the listener that took it'
@@ -935,8 +937,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat dlq replay:flags') { return [ordered]@{
         '--all' = 'every dead letter (sandbox only)'
-        '--since' = 'only entries that went dead since then; 2h means -2h'
-        '--type' = 'only entries of this event type; * is a wildcard'
+        '--since' = 'only entries dead from this time, or from so long ago, as in 2h'
+        '--type' = 'only these event types; ''user.*'' works'
         '--dry-run' = 'print what would be replayed, and send nothing'
         '--yes' = 'do not ask for confirmation'
         '--api-url' = 'the API''s base URL; there is no default'
@@ -955,8 +957,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--help' = 'show this help'
     } }
     if ($key -cin 'rolchat dlq list:flags') { return [ordered]@{
-        '--since' = 'only entries that went dead since then; 2h means -2h'
-        '--type' = 'only entries of this event type; * is a wildcard'
+        '--since' = 'only entries dead from this time, or from so long ago, as in 2h'
+        '--type' = 'only these event types; ''user.*'' works'
         '--api-url' = 'the API''s base URL; there is no default'
         '--token' = 'the API token'
         '--plugin-id' = 'the plugin''s id'

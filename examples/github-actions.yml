@@ -17,8 +17,9 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
+      # --no keeps npx from fetching some other package of this name.
       # --run gives the receiver a throwaway secret, so the job needs no real one.
-      - run: npx rolchat check 3000 --run "npm start" --junit rolchat-check.xml
+      - run: npx --no -- rolchat check 3000 --run "npm start" --junit rolchat-check.xml
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

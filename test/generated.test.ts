@@ -42,8 +42,8 @@ With \`--json\`, a command prints one JSON document, and \`listen\` and \`sandbo
 
 | Shell | Where the script goes |
 | --- | --- |
-| bash | \`~/.local/share/bash-completion/completions/rolchat\`, or any file that \`~/.bashrc\` sources |
-| zsh | \`_rolchat\` in a folder that is on \`$fpath\` before \`compinit\` runs |
+| bash | \`~/.bash_completion\`, or any file that \`~/.bashrc\` sources |
+| zsh | \`_rolchat\` in a folder, such as a new \`~/.zfunc\`, that is on \`$fpath\` before \`compinit\` runs |
 | fish | \`~/.config/fish/completions/rolchat.fish\` |
 | powershell | A \`.ps1\` file that \`$PROFILE\` dot-sources |
 

@@ -48,7 +48,7 @@ export function isHtml(reply: Reply): boolean {
 function explanationIn(text: string): string {
   const json = parseJson(text);
   const said = [['error', 'message'], ['message'], ['error']].map((path) => textAt(json, path)).find(Boolean);
-  return shorten((said ?? text).trim(), 200);
+  return shorten((said ?? text).trim().replace(/\.$/, ''), 200);
 }
 
 /** `undefined` for a success. */

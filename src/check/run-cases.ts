@@ -1,13 +1,16 @@
 import { type Answer, succeeded } from '../core/answer.ts';
+import type { Provider } from '../providers/provider.ts';
 import { type Case, type CaseResult, Inconclusive } from './case.ts';
 import type { Probe } from './probe.ts';
 
 /** No status code shows these, with or without a count of effects. */
-export const NEVER_OBSERVED = [
-  'constant-time comparison',
-  '503 during a store outage',
-  'how long nonces and event ids are remembered',
-];
+export function neverObserved({ nonce }: Provider): string[] {
+  return [
+    'constant-time comparison',
+    '503 during a store outage',
+    `how long ${nonce ? 'nonces and ' : ''}event ids are remembered`,
+  ];
+}
 
 export const FIRST_WAS_REFUSED = 'the valid delivery was refused';
 

@@ -10,6 +10,7 @@ import { globalFlags } from './flags/shared.ts';
 import type { Terminal } from './terminal.ts';
 
 const GLOBAL_HEADING = 'Global options:';
+const HELP_COMMAND = ['help [command]', 'Show the help of a command'] as const;
 const FIRST_EXAMPLES = ['rolchat demo', 'rolchat listen', 'rolchat trigger conversation.created'];
 
 export interface Invocation {
@@ -48,30 +49,33 @@ function fullName(command: Commander): string {
   return command.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
 
+/** "history", "history list" and so on. */
+function namesBelow(command: Commander): string[] {
+  return command.commands.flatMap((child) => [
+    child.name(),
+    ...namesBelow(child).map((name) => `${child.name()} ${name}`),
+  ]);
+}
+
 function misuse(error: CommanderError, command: Commander): Failure {
   // What follows "=" in a mistyped flag may be a secret.
-  const [problem = '', suggestion] = error.message
-    .replace(/^error: /, '')
-    .replace(/('--[\w-]+)=.*'/s, "$1'")
-    .split('\n');
-  const mistyped = /^unknown option '(.*)'/.exec(problem)?.[1];
-  const advice = suggestion
-    ? `${suggestion.slice(1, -1)} `
-    : didYouMean(mistyped ?? '', mistyped ? command.options.flatMap(({ long }) => long ?? []) : []);
-  const hint = `${advice}See: ${fullName(command)} --help`;
+  const problem = error.message.replace(/^error: /, '').replace(/('--[\w-]+)=.*'/s, "$1'");
+  const mistyped = /^unknown (?:option|command) '(.*)'/.exec(problem)?.[1] ?? '';
+  const flags = command.options.flatMap(({ long }) => long ?? []);
+  const known = [...namesBelow(command), ...flags, '--help'];
+  const sentence = problem.replace(/'(.*?)'(?=[ .]|$)/g, '"$1"').replace(/\.?$/, '.');
   return usageFailure(
     'usage',
-    `${problem.charAt(0).toUpperCase()}${problem.slice(1).replace(/\.?$/, '.')}`,
-    hint,
+    sentence.charAt(0).toUpperCase() + sentence.slice(1),
+    `${didYouMean(mistyped, known)}See: ${fullName(command)} --help`,
   );
 }
 
-/** Commander suggests nothing for `help lisen`, so that is read as `lisen`. */
-function wordsToParse(argv: readonly string[], program: Commander): readonly string[] {
-  const [first, topic] = argv;
-  if (first === undefined) return ['--help'];
-  const isKnown = topic === 'help' || program.commands.some((command) => command.name() === topic);
-  return first === 'help' && topic && /^\w/.test(topic) && !isKnown ? [topic] : argv;
+/** Commander's own `help` goes one level deep, and suggests nothing for `help lisen`. */
+function helpWords(command: Commander, [topic, ...deeper]: readonly string[]): string[] {
+  if (topic === undefined || !/^(?!help$)\w/.test(topic) || command.commands.length === 0) return ['--help'];
+  const child = command.commands.find((known) => known.name() === topic);
+  return [topic, ...(child ? helpWords(child, deeper) : [])];
 }
 
 /** Finds the command and collects its words. `undefined` means that the help or the version was printed. */
@@ -107,7 +111,7 @@ export async function parseArguments(
     const commander = parent.command(entry.name).description(entry.summary);
     if ('commands' in entry) {
       for (const command of entry.commands) add(commander, command);
-      return setUp(commander, {}, examplesOf(entry));
+      return setUp(commander, {}, examplesOf(entry)).helpCommand(...HELP_COMMAND);
     }
     if (entry.argument) commander.argument(entry.argument.syntax, entry.argument.description);
     return setUp(commander, entry.flags, entry.examples).action(() => {
@@ -120,6 +124,7 @@ export async function parseArguments(
     .description(description)
     // Otherwise a secret that starts with "-V" would be read as a flag of the program's.
     .enablePositionalOptions()
+    .showSuggestionAfterError(false)
     .addOption(new Option('-V, --version', 'show the version').helpGroup(GLOBAL_HEADING))
     .on('option:version', () => {
       out.print(version);
@@ -140,10 +145,11 @@ export async function parseArguments(
   setUp(program, {}, FIRST_EXAMPLES);
   for (const { heading, command } of await loadCommands(argv[0]))
     add(program, command).helpGroup(`${heading}:`);
-  program.commandsGroup('Help:').helpCommand('help [command]', 'Show the help of a command');
+  program.commandsGroup('Help:').helpCommand(...HELP_COMMAND);
 
   try {
-    program.parse(wordsToParse(argv, program), { from: 'user' });
+    const [first = 'help', ...topics] = argv;
+    program.parse(first === 'help' ? helpWords(program, topics) : argv, { from: 'user' });
     return invocation;
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;

@@ -1,6 +1,9 @@
 import { Failure, usageFailure } from '../core/errors.ts';
-import { printable } from '../core/text.ts';
+import { printable, shorten } from '../core/text.ts';
 import type { Cli } from './command.ts';
+
+const PAGE_SIZE = 15;
+const POINTER_WIDTH = 4;
 
 export interface Choice {
   readonly label: string;
@@ -10,7 +13,12 @@ export interface Choice {
 type Question =
   | { type: 'confirm'; default: boolean }
   | { type: 'input'; default?: string; validate(text: string): string | true }
-  | { type: 'select' | 'checkbox'; choices: { name: string; short: string; value: string }[]; loop: boolean };
+  | {
+      type: 'select' | 'checkbox';
+      choices: { name: string; short: string; value: string }[];
+      loop: boolean;
+      pageSize: number;
+    };
 
 async function ask<Value>(
   { context }: Cli,
@@ -47,11 +55,17 @@ export async function confirm(cli: Cli, question: string, flagName: string): Pro
     throw new Failure('refused', 'declined', 'Cancelled. Nothing was done.', '');
 }
 
-function listOf(type: 'select' | 'checkbox', choices: readonly Choice[]): Question {
+function listOf({ terminal }: Cli, type: 'select' | 'checkbox', choices: readonly Choice[]): Question {
   return {
     type,
     loop: false,
-    choices: choices.map(({ label, value }) => ({ name: printable(label), short: printable(value), value })),
+    pageSize: PAGE_SIZE,
+    choices: choices.map(({ label, value }) => ({
+      name: shorten(printable(label), terminal.err.width - POINTER_WIDTH),
+      // What stays on the screen afterwards: of many ticked rows, only their values.
+      short: printable(type === 'select' ? label : value),
+      value,
+    })),
   };
 }
 
@@ -62,7 +76,7 @@ export function pick(
   choices: readonly Choice[],
   flagName: string,
 ): Promise<string[]> {
-  return ask(cli, question, flagName, listOf('checkbox', choices));
+  return ask(cli, question, flagName, listOf(cli, 'checkbox', choices));
 }
 
 export function choose(
@@ -71,7 +85,7 @@ export function choose(
   choices: readonly Choice[],
   flagName: string,
 ): Promise<string> {
-  return ask(cli, question, flagName, listOf('select', choices));
+  return ask(cli, question, flagName, listOf(cli, 'select', choices));
 }
 
 export async function enter(

@@ -70,6 +70,11 @@ export class Terminal {
       this.out.print(...(utf8OrUndefined(bytes) ?? bytes.toString('latin1')).split(/\r?\n/).map(printable));
   }
 
+  /** A sentence that is the command's result. */
+  say(text: string): void {
+    this.out.print(...this.out.wrap(text));
+  }
+
   note(text: string): void {
     this.err.print(...this.err.wrap(text).map((line) => this.err.paint.dim(line)));
   }

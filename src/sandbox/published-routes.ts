@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import type { AttemptRecord } from '../api/sandbox-routes.ts';
 import { rfc3339 } from '../core/clock.ts';
+import { formatDuration } from '../core/units.ts';
 import { PLUGIN_RULES } from '../providers/platform-rules.ts';
 import { ROTATION_OVERLAP_MS } from '../providers/rolchat.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -30,7 +31,7 @@ export function publishedRoutes(world: World, dispatcher: Dispatcher): Hono {
         const secret = keyring.replace(owner, ROTATION_OVERLAP_MS);
         log.audit(
           'secret.rotated',
-          `The secret of ${owner.id} was rotated. The previous one verifies until ${overlapEnd}.`,
+          `The secret of ${owner.id} was rotated. The previous one verifies for ${formatDuration(ROTATION_OVERLAP_MS)} more.`,
         );
         return context.json({ secret: secret.reveal(), previous_secret_expires_at: overlapEnd });
       });

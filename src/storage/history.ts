@@ -46,6 +46,11 @@ export class History {
     return this.#guarded(() => this.database.all(sql, [...parametersOf(filter), limit]).map(fromRow));
   }
 
+  count(filter: HistoryFilter): number {
+    const sql = `SELECT count(*) FROM deliveries WHERE ${MATCHES_FILTER}`;
+    return this.#guarded(() => this.database.all(sql, parametersOf(filter))[0]?.number(0) ?? 0);
+  }
+
   /** For each event that failed and has not succeeded since, its latest attempt; the event that failed first comes first. */
   unrecovered(filter: HistoryFilter): string[] {
     const sql = `

@@ -1,9 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { eventually, project } from '../support/cli.ts';
 import { app, freePort } from '../support/http.ts';
+import { testWith } from '../support/programs.ts';
 import { selfSigned } from '../support/tls.ts';
 
 const TOKEN = 'tok-4f9a/c2';
@@ -70,6 +72,17 @@ describe('secret rotate and revoke', () => {
     await run('secret revoke -y --save .env');
     expect(read('.env')).toMatch(/^HOOK=new-secret\nA=1\nHOOK_CREATED_AT=\S+\n$/);
     expect(api.requests[0].url).toBe('/api/v1/plugins/p%2F1/webhook-secret/revoke');
+  });
+
+  testWith('git')('--save warns of a file that git would commit', async () => {
+    const { run, write, folder } = await setUp();
+    const warns = async () =>
+      (await run('secret rotate -y --save new.env')).stderr.includes('Git does not ignore');
+    const outsideRepository = await warns();
+    execFileSync('git', ['init', '-q'], { cwd: folder });
+    const unignored = await warns();
+    write('.gitignore', '*.env');
+    expect([outsideRepository, unignored, await warns()]).toEqual([false, true, false]);
   });
 
   test('a reply that cannot be read is printed, without the token', async () => {

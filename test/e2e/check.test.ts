@@ -78,7 +78,7 @@ test("verifying in express.json's hook lets other content types through", async 
   const url = await serveExpress(express.json({ verify }));
   const { code, stdout } = await project().run(`check ${url} --provider github`);
   expect(stdout).toContain('signature/other-content-type (must)');
-  expect([code, stdout]).toEqual([1, expect.stringMatching(/Failed: \d+ passed, 1 failed/)]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/FAIL {2}\d+ passed, 1 failed/)]);
 });
 
 test.each([

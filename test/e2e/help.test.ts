@@ -37,6 +37,21 @@ describe('help', () => {
     expect(tooWide(stdout)).toEqual([]);
   });
 
+  test.each(['sandbox status', 'init --receiver js'])(
+    '"%s" is too far off for a suggestion',
+    async (typed) => {
+      const { code, stderr } = await project().run(typed);
+      expect([code, stderr]).toEqual([2, expect.not.stringContaining('Did you mean')]);
+    },
+  );
+
+  test.each([
+    ['sandbox endpoint add', 'sandbox endpoint add'],
+    ['listen extra', 'listen'],
+  ])('"help %s" is the help of %s', async (topics, path) => {
+    expect((await project().run(`help ${topics}`)).stdout).toContain(`Usage: rolchat ${path} [options]`);
+  });
+
   test.each([
     ['lisen', 'listen'],
     ['history repaly', 'replay'],
@@ -45,6 +60,10 @@ describe('help', () => {
     ['sign --provder=telm', '--provider'],
     ['history list --jsno', '--json'],
     ['help lisen', 'listen'],
+    ['help secret rotat', 'rotate'],
+    ['listen --to 3000', '--forward-to'],
+    ['rotate', 'secret rotate'],
+    ['version', '--version'],
   ])('"%s" gets a suggestion', async (typed, meant) => {
     const { code, stderr } = await project().run(typed);
     expect(code).toBe(2);
@@ -53,7 +72,7 @@ describe('help', () => {
 });
 
 const SERVER = /^rolchat (listen|sandbox start)\b/;
-const FOLDERS = ['bin', '.zfunc', '.config/fish/completions', '.local/share/bash-completion/completions'];
+const FOLDERS = ['bin', '.zfunc', '.config/fish/completions'];
 
 function writeFiles({ folder, write }) {
   for (const name of FOLDERS) mkdirSync(join(folder, name), { recursive: true });

@@ -103,6 +103,20 @@ test.each([
   expect(requests.map(({ body }) => JSON.parse(body).id)).toEqual(['evt_a', 'evt_c']);
 });
 
+test('--failed says that it left rejected deliveries out, and a replay names the stopped listener', async () => {
+  const { receive, run, listener } = await listening();
+  await receive();
+  expect((await run('history replay --failed')).stderr).toBe('');
+  await receive({ secret: 'other' });
+  await listener.stop();
+  expect((await run('history replay --failed --type a.b')).stderr).toContain('Left out: 1 delivery');
+  expect((await run('history replay --failed --until 1h')).stderr).toBe('');
+  expect(await run('history replay 1')).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('Start "rolchat listen"'),
+  });
+});
+
 test('a rejected request is signed only alone, and only when asked', async () => {
   const { url, requests } = await app();
   const { receive, run } = await listening();

@@ -13,11 +13,11 @@ test('sets up a project whose next command passes, and whose secret is private a
   const { json, stdout } = await run(`init --yes --to ${await freePort()} --receiver node --ci --json`);
   expect(json.next).toBe("rolchat check --run 'node receiver.mjs'");
   expect((await run(['check', '--strict', '--run', 'node receiver.mjs'])).code).toBe(0);
-  expect(read(folder, '.github/workflows/webhooks.yml')).toContain(`npx ${json.next} --junit`);
+  expect(read(folder, '.github/workflows/webhooks.yml')).toContain(`npx --no -- ${json.next} --junit`);
 
   const [, secret] = read(folder, '.env').match(/^ROLCHAT_WEBHOOK_SECRET=([\w-]{86})\n$/);
   expect([read(folder, '.gitignore'), statSync(join(folder, '.env')).mode & 0o777]).toEqual([
-    '.env\n',
+    '.env\n.env.sandbox\nnode_modules\n',
     0o600,
   ]);
   expect(stdout + read(folder, '.rolchatrc.json')).not.toContain(secret);
@@ -31,18 +31,49 @@ test('overwrites nothing unasked, and never a secret', async () => {
   write('receiver.py', 'mine');
   write('.env', 'ROLCHAT_WEBHOOK_SECRET=real');
   write('.gitignore', 'a\r\nb');
-  const refused = await run('init --yes --receiver python');
+  const refused = await run('init --provider rolchat --to 3000 --secret-in dotenv --no-ci --receiver python');
   expect([refused.code, refused.stderr, readdirSync(folder).length]).toEqual([
     2,
     expect.stringContaining('--force'),
     3,
   ]);
+  const kept = await run('init --yes --receiver python');
+  expect([kept.code, kept.stderr, read(folder, 'receiver.py')]).toEqual([
+    0,
+    expect.stringContaining('not applied to receiver.py'),
+    'mine',
+  ]);
   expect((await run('init --yes --receiver python --force')).code).toBe(0);
   expect([read(folder, '.env'), read(folder, '.gitignore')]).toEqual([
     'ROLCHAT_WEBHOOK_SECRET=real',
-    'a\r\nb\r\n.env\r\n',
+    'a\r\nb\r\n.env\r\n.env.sandbox\r\n',
   ]);
   expect(read(folder, 'receiver.py')).toBe(read('examples/python', 'receiver.py'));
+});
+
+test('says what the workflow still needs', async () => {
+  const { run, write } = project({});
+  expect((await run('init --yes --ci')).stderr).toMatch(/"npm start".*npm install --save-dev/s);
+  write('package.json', '{"devDependencies":{"rolchat":"file:rolchat.tgz"}}');
+  expect((await run('init --yes --ci')).stderr).not.toContain('npm install');
+});
+
+test('in a clone, which has the config and not the .env, says what to do', async () => {
+  const { run, write } = project({});
+  write('.rolchatrc', 'dotenv: .env');
+  expect(await run('sign -d x')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/names \.env, which does not exist.*secret generate/s),
+  });
+  const keys = (await run('config show --json')).json.settings.map(({ key }) => key);
+  expect(keys).toEqual(expect.arrayContaining(['secret', 'apiUrl', 'pluginId', 'token']));
+});
+
+test("with the config from init, another provider's event is still pointed out", async () => {
+  const { run } = project({});
+  await run('init --yes');
+  expect((await run('trigger spam.detected --dry-run')).stderr).toContain('Add --provider telm');
+  expect((await run('trigger spam.detected --dry-run --provider rolchat')).code).toBe(0);
 });
 
 test('without a terminal, names the flag of the first open question', async () => {

@@ -55,6 +55,16 @@ test('a bad day: an outage, a rotation that a receiver misses, and the recovery'
   expect((await json('dlq list --sandbox')).entries).toEqual([]);
 });
 
+test("a 401 points to the sandbox's secret, or to check", async () => {
+  const { url } = await app(() => 401);
+  const { run, server } = await sandbox(url);
+  const [suggested] = (await run(EMIT)).stderr.match(/(?<=rolchat )secret show.*/);
+  expect((await run(suggested)).stdout).toBe(`${server.ready.secret}\n`);
+  const trigger = `trigger conversation.created --to ${url}`;
+  expect((await run(trigger)).stderr).toContain('"rolchat check"');
+  expect((await run(`${trigger} --expect 401`)).stderr).toBe('');
+});
+
 test('each platform keeps its own schedule, signs with wall time, and dead letters last 30 days', async () => {
   const { url, requests } = await app(() => 500);
   const { json } = await sandbox(url);

@@ -9,7 +9,7 @@ const signedWith = (secret) => `sha256=${hexHmac(secret, '1.x')}`;
 
 describe('errors', () => {
   test.each([
-    ['sing', 'Did you mean sign?'],
+    ['sing', 'Did you mean "sign"?'],
     ['sign -d x -H nocolon', 'with the colon'],
     ['sign -d x --provider telmm', 'Did you mean "telm"?'],
     ['sign missing.json', 'no such file'],

@@ -19,7 +19,7 @@ export function answerCases(provider: Provider): Case[] {
       level: 'must',
       rule: 'A valid delivery is accepted',
       expected: ACCEPTED.words,
-      fix: 'Check the URL and the secret. Until this passes, a refusal proves nothing.',
+      fix: 'Mend this first: until it passes, a refusal proves nothing.',
       judgesFirst: true,
       run: async (_probe, first) => observe(first, ACCEPTED),
     },

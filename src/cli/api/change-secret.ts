@@ -12,6 +12,7 @@ import { EXIT, type ExitCode } from '../context.ts';
 import { type OptionsOf, optional } from '../flags/flag.ts';
 import { filePath } from '../flags/parsers.ts';
 import { providerFlag } from '../flags/shared.ts';
+import { wouldBeCommitted } from '../git.ts';
 import { confirm } from '../prompts.ts';
 import { providerNamed } from '../provider.ts';
 import { failureJson, failureLines } from '../render/failure.ts';
@@ -119,7 +120,9 @@ async function keep(
     const saved = `Saved the new secret (fingerprint ${fingerprint}) as ${plan.variable} in ${plan.file.name}.`;
     if (cli.json)
       cli.terminal.json({ saved: plan.file.name, variable: plan.variable, fingerprint, previousUntil });
-    else cli.terminal.out.print(printable(saved));
+    else cli.terminal.say(saved);
+    if (wouldBeCommitted(cli.context, plan.file.name))
+      cli.terminal.warn(`Git does not ignore ${plan.file.name}. Keep it out of your commits.`);
   } else {
     await handOver(cli, secret, { secret, fingerprint, previousUntil });
     cli.terminal.note('Store it now: it is not shown again.');

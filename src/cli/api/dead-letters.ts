@@ -1,6 +1,6 @@
 import type { SandboxClient } from '../../api/sandbox-client.ts';
 import type { DeadLetter, DeadLetterList } from '../../api/sandbox-routes.ts';
-import { rfc3339 } from '../../core/clock.ts';
+import { rfc3339, SECOND } from '../../core/clock.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { matchesAny } from '../../core/patterns.ts';
 import { formatDuration } from '../../core/units.ts';
@@ -11,8 +11,12 @@ import { list, type OptionsOf, optional } from '../flags/flag.ts';
 import { pastTime, someText } from '../flags/parsers.ts';
 
 export const filterFlags = {
-  since: optional('--since <time>', 'only entries that went dead since then; 2h means -2h', pastTime),
-  type: list('--type <type>', 'only entries of this event type; * is a wildcard', someText),
+  since: optional(
+    '--since <time>',
+    'only entries dead from this time, or from so long ago, as in 2h',
+    pastTime,
+  ),
+  type: list('--type <types>', "only these event types; 'user.*' works", someText),
 };
 
 export function requireSandbox({ sandbox }: { readonly sandbox: boolean }, what: string): void {
@@ -83,5 +87,6 @@ export function deadLetterJson(entry: DeadLetter, nowMs: number): object {
 }
 
 export function deadLetterCells({ id, type, deadAtMs, reason }: DeadLetter, nowMs: number): string[] {
-  return [id, type, `${formatDuration(Math.max(nowMs - deadAtMs, 0))} ago`, reason];
+  const seconds = Math.floor((nowMs - deadAtMs) / SECOND);
+  return [id, type, seconds > 0 ? `${formatDuration(seconds * SECOND)} ago` : 'just now', reason];
 }

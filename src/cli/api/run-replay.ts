@@ -82,7 +82,8 @@ export async function runReplay(
     });
   } else {
     if (stoppedBy) terminal.err.print(...failureLines(terminal.err, stoppedBy));
-    terminal.note(`Replayed ${having('replayed').length} of ${count(ids.length, 'entry', 'entries')}.`);
+    const tally = `Replayed ${having('replayed').length} of ${count(ids.length, 'entry', 'entries')}.`;
+    terminal.note(ids.length > 0 ? tally : 'There was nothing to replay.');
     if (having('undelivered').length > 0)
       terminal.note('An undelivered entry follows the retry rules again, and may return as a dead letter.');
     if (having('unknown').length > 0) terminal.note('An entry whose result is unknown may have been sent.');

@@ -8,6 +8,9 @@ import type { Cli } from '../command.ts';
 import { companionsOf, SECRET_VARIABLE, variableSources } from '../secrets/variables.ts';
 import { EnvFile } from './env-file.ts';
 
+/** `init` has git ignore it. */
+export const SANDBOX_ENV_FILE = '.env.sandbox';
+
 export interface SavePlan {
   readonly file: EnvFile;
   readonly variable: string;
@@ -25,7 +28,7 @@ async function refuseForeignSecrets(
     throw usageFailure(
       'foreign_secret',
       `${name} holds a secret that the sandbox did not issue, which may be a real one.`,
-      'Save to another file, such as .env.sandbox.',
+      `Save to another file, such as ${SANDBOX_ENV_FILE}.`,
     );
 }
 

@@ -85,7 +85,9 @@ export function waitForReceiver(
         throw unavailableFailure(
           'receiver_not_started',
           `${what} at ${maskUrl(url)}.`,
-          'Check its port, or allow more time with --wait.',
+          hasEnded
+            ? 'Check that the --run command starts it, and keeps running.'
+            : 'Check its port, or allow more time with --wait.',
         );
       }
       await clock.sleep(POLL_MS, signal);

@@ -6,7 +6,7 @@ import { casesFor, selectCases } from '../../check/catalogue.ts';
 import { findCause } from '../../check/find-cause.ts';
 import { junitReport } from '../../check/junit.ts';
 import { Probe } from '../../check/probe.ts';
-import { isSound, NEVER_OBSERVED, runCases } from '../../check/run-cases.ts';
+import { isSound, neverObserved, runCases } from '../../check/run-cases.ts';
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { SECOND } from '../../core/clock.ts';
 import { messageOf, usageFailure } from '../../core/errors.ts';
@@ -134,7 +134,7 @@ function printResults(
   const ok = isSound(cases);
   const notObserved = [
     ...(cases.some(({ actual }) => actual === NEEDS_COUNT) ? ['whether an event is processed once'] : []),
-    ...NEVER_OBSERVED,
+    ...neverObserved(provider),
   ];
   if (cli.json) {
     cli.terminal.json({ ok, provider: provider.id, cases, diagnosis, notObserved });

@@ -25,7 +25,7 @@ export const completion = defineCommand({
   argument: { syntax: '<shell>', description: listed(SHELLS, 'or'), completes: SHELLS },
   flags: {},
   examples: [
-    'rolchat completion bash > ~/.local/share/bash-completion/completions/rolchat',
+    'rolchat completion bash >> ~/.bash_completion',
     'rolchat completion zsh > ~/.zfunc/_rolchat',
     'rolchat completion fish > ~/.config/fish/completions/rolchat.fish',
   ],

@@ -20,6 +20,9 @@ interface Shown {
   readonly source: string;
 }
 
+/** Most values are short, and a long path should not push every source to the right. */
+const VALUE_WIDTH = 24;
+
 const flags = { provider: providerFlag, to: targetFlag, ...secretFlags };
 
 function shown(key: string, { words, source }: Setting): Shown {
@@ -31,25 +34,32 @@ function withConfigKeys(...groups: Flags[]): Flag<unknown>[] {
   return [...new Map(all.map((flag) => [flag.configKey, flag])).values()];
 }
 
+/** This is where people look when a file cannot be read, so that is shown and does not end the command. */
+async function orProblem(key: string, find: () => Promise<Shown[]>): Promise<Shown[]> {
+  try {
+    return await find();
+  } catch (error) {
+    if (error instanceof Failure) return [{ key, value: null, source: error.message }];
+    throw error;
+  }
+}
+
 async function secretSettings(cli: Cli, options: OptionsOf<typeof flags>): Promise<Shown[]> {
   const provider = providerNamed(cli, options.provider);
   const found = (await givenSecrets(cli, provider, options)) ?? findDevelopmentSecret(cli.stateDir, provider);
-  const secrets = found?.secrets.map((secret, index) => ({
+  if (!found) return [{ key: 'secret', value: null, source: 'default' }];
+  return found.secrets.map((secret, index) => ({
     key: index === 0 ? 'secret' : 'previousSecret',
     value: `${MASK} ${secret.fingerprint()}`,
     source: found.source,
   }));
-  const token = shown('token', await settingOf(cli, apiFlags.token, options.dotenv));
-  const api = await Promise.all(
-    [apiFlags.apiUrl, apiFlags.pluginId].map(async (flag) =>
-      shown(flag.configKey ?? '', await settingOf(cli, flag, options.dotenv)),
-    ),
-  );
-  return [
-    ...(secrets ?? [{ key: 'secret', value: null, source: 'default' }]),
-    ...api,
-    { ...token, value: token.value && MASK },
-  ];
+}
+
+function apiSetting(cli: Cli, key: 'apiUrl' | 'pluginId' | 'token', dotenvPath?: string): Promise<Shown[]> {
+  return orProblem(key, async () => {
+    const setting = shown(key, await settingOf(cli, apiFlags[key], dotenvPath));
+    return [key === 'token' ? { ...setting, value: setting.value && MASK } : setting];
+  });
 }
 
 const show = defineCommand({
@@ -60,11 +70,10 @@ const show = defineCommand({
 
   async run(cli, options) {
     const { config, terminal } = cli;
-    // This is where people look when a secret cannot be found, so that is shown and does not end the command.
-    const secrets = await secretSettings(cli, options).catch((error): Shown[] => {
-      if (error instanceof Failure) return [{ key: 'secret', value: null, source: error.message }];
-      throw error;
-    });
+    const credentials = await Promise.all([
+      orProblem('secret', () => secretSettings(cli, options)),
+      ...(['apiUrl', 'pluginId', 'token'] as const).map((key) => apiSetting(cli, key, options.dotenv)),
+    ]);
     const [provider, target, ...listening] = withConfigKeys(flags, listenFlags).map((flag) =>
       shown(flag.configKey ?? '', cli.setting(flag)),
     );
@@ -77,7 +86,7 @@ const show = defineCommand({
       shown('profile', cli.setting(globalFlags.profile)),
       { key: 'stateDir', value: cli.stateDir, source: cli.setting(globalFlags.stateDir).source },
       ...[provider ?? [], target ?? []].flat(),
-      ...secrets,
+      ...credentials.flat(),
       ...listening,
       ...Object.entries(config?.settings.telm ?? {}).map(([key, value]) => ({
         key: `telm.${key}`,
@@ -90,7 +99,7 @@ const show = defineCommand({
     else {
       const rows = settings.map(({ key, value, source }) => [
         key,
-        `${printable(value ?? '-')}  ${terminal.out.paint.dim(printable(`(${source})`))}`,
+        `${printable(value ?? '-').padEnd(VALUE_WIDTH)}  ${terminal.out.paint.dim(printable(`(${source})`))}`,
       ]);
       terminal.out.print(...tableLines(terminal.out, rows));
     }

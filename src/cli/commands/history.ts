@@ -50,7 +50,7 @@ const list = defineCommand({
 const show = defineCommand({
   name: 'show',
   summary: "Show a delivery's request, checks and answer",
-  argument: { syntax: '[id]', description: 'an id; the latest, if none is given' },
+  argument: { syntax: '[id]', description: 'an id; the latest, if none is given', completes: ['latest'] },
   flags: {},
   examples: ['rolchat history show latest', 'rolchat history show dlv_1 --json'],
 
@@ -76,7 +76,11 @@ const show = defineCommand({
 const exportAs = defineCommand({
   name: 'export',
   summary: 'Print deliveries as raw HTTP, HAR or curl',
-  argument: { syntax: '[id...]', description: 'ids, or latest; without any, those that match the filters' },
+  argument: {
+    syntax: '[id...]',
+    description: 'ids, or latest; without any, those that match the filters',
+    completes: ['latest'],
+  },
   flags: {
     format: defaulted('--format <format>', 'write them as', oneOf(['http', 'har', 'curl']), 'http'),
     limit: defaulted('--limit <n>', 'without ids, the newest so many', wholeNumber(1), '1000'),

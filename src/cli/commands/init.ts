@@ -1,28 +1,31 @@
-import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, unavailableFailure, usageFailure } from '../../core/errors.ts';
+import { listed } from '../../core/text.ts';
 import { OWNER_ONLY } from '../../storage/private-files.ts';
 import { type Cli, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
-import { CONFIG_FILE, checkCommand, type PlannedFile, planFiles, SECRET_FILES } from '../init/plan.ts';
+import type { OptionsOf } from '../flags/flag.ts';
+import { isTracked } from '../git.ts';
+import { firstCommand, printNextSteps } from '../init/next-steps.ts';
+import { CONFIG_FILE, type PlannedFile, planFiles, SECRET_FILES } from '../init/plan.ts';
 import { askQuestions, initFlags } from '../init/questions.ts';
 import { isAgreed } from '../prompts.ts';
 import { providerNamed } from '../provider.ts';
 
-type Action = 'created' | 'added to' | 'replaced' | 'kept';
+type Action = 'created' | 'added to' | 'replaced' | 'kept' | 'unchanged';
 
 async function actionFor(
   cli: Cli,
   { path, content, isAddition }: PlannedFile,
-  force: boolean,
+  { force, yes }: OptionsOf<typeof initFlags>,
 ): Promise<Action> {
   const whole = join(cli.context.cwd, path);
   if (!existsSync(whole)) return 'created';
   if (isAddition) return 'added to';
-  if (readFileSync(whole, 'utf8') === content) return 'kept';
-  return force ||
-    (await isAgreed(cli, `${path} exists. Replace it?`, '--force to replace it, or move it away'))
+  if (readFileSync(whole, 'utf8') === content) return 'unchanged';
+  const instead = '--force to replace it, or --yes to keep it';
+  return force || (!yes && (await isAgreed(cli, `${path} exists. Replace it?`, instead)))
     ? 'replaced'
     : 'kept';
 }
@@ -52,11 +55,7 @@ function refuseClashes({ config, context }: Cli, secretPath: string | undefined)
     );
   }
   // .gitignore has no say over a file that is tracked already.
-  if (
-    secretPath &&
-    spawnSync('git', ['ls-files', '--error-unmatch', secretPath], { cwd: context.cwd, env: context.env })
-      .status === 0
-  ) {
+  if (secretPath && isTracked(context, secretPath)) {
     throw usageFailure(
       'tracked_secret',
       `${secretPath} is tracked by git, so a secret in it would be committed.`,
@@ -80,30 +79,25 @@ export const init = defineCommand({
     // Every question is settled before the first file is touched.
     const plan: { file: PlannedFile; action: Action }[] = [];
     for (const file of await planFiles(cli.context, provider, answers))
-      plan.push({ file, action: await actionFor(cli, file, options.force) });
-    for (const { file, action } of plan) if (action !== 'kept') write(cli, file);
+      plan.push({ file, action: await actionFor(cli, file, options) });
+    for (const { file, action } of plan) if (action !== 'kept' && action !== 'unchanged') write(cli, file);
 
-    const next = answers.receiver
-      ? checkCommand(answers)
-      : `rolchat trigger ${Object.keys(provider.samples)[0]}`;
-    if (cli.json) {
-      terminal.json({ files: plan.map(({ file, action }) => ({ path: file.path, action })), next });
-      return EXIT.ok;
-    }
-    terminal.out.print(
-      ...plan.map(({ file, action }) => `${terminal.out.paint.green(action.padEnd(9))} ${file.path}`),
-    );
+    const files = plan.map(({ file, action }) => ({ path: file.path, action }));
+    const kept = files.filter(({ action }) => action === 'kept').map(({ path }) => path);
     const made = plan.find(({ file }) => file.isPrivate)?.file.path;
+    if (cli.json) terminal.json({ files, next: firstCommand(provider, answers) });
+    else
+      terminal.out.print(
+        ...files.map(({ path, action }) => `${terminal.out.paint.green(action.padEnd(9))} ${path}`),
+      );
+    if (kept.length > 0)
+      terminal.warn(`Your answers were not applied to ${listed(kept, 'and')}. --force replaces what exists.`);
+    if (cli.json) return EXIT.ok;
     if (made)
       terminal.note(
         `The secret in ${made} is a random one, for local work. Real deliveries need the one that ${provider.name} gives you.`,
       );
-    if (answers.secretIn === 'env')
-      terminal.note('Set ROLCHAT_WEBHOOK_SECRET; "rolchat secret generate" makes one for local work.');
-    terminal.suggest(
-      answers.receiver ? 'Next, start the receiver and test it:' : 'Next, with your receiver running:',
-      next,
-    );
+    printNextSteps(cli, provider, answers);
     return EXIT.ok;
   },
 });

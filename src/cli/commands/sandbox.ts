@@ -11,7 +11,7 @@ import { stampFlags } from '../flags/shared.ts';
 import { providerNamed } from '../provider.ts';
 import { localTime } from '../render/delivery.ts';
 import { endpoint } from '../sandbox/endpoint.ts';
-import { callSandbox, platformFlag, printTimeline } from '../sandbox/shared.ts';
+import { callSandbox, explainRefusedSecret, platformFlag, printTimeline } from '../sandbox/shared.ts';
 import { start } from '../sandbox/start.ts';
 import { withSpinner } from '../spinner.ts';
 import { refuseForeignType, SAMPLE_TYPES, sampleFlags } from './trigger.ts';
@@ -54,6 +54,7 @@ const emit = defineCommand({
     );
     for (const note of timeline.notes) cli.terminal.note(note);
     printTimeline(cli, timeline, 'No enabled endpoint takes this event. See: rolchat sandbox endpoint list');
+    explainRefusedSecret(cli, timeline);
     return EXIT.ok;
   },
 });

@@ -35,9 +35,9 @@ export const testSignature = defineCommand({
       const verdict =
         receiver === undefined
           ? `The API took the request (${answer.status}). Look for the event in your receiver's log.`
-          : `The test event was sent. ${describeReceiver(receiver)}`;
+          : describeReceiver(receiver);
       out.print(...out.hanging(`${mark(out, ok ? 'passed' : 'failed')} `, 2, verdict));
-      if (reply) out.print(...out.indented(2, reply, out.paint.dim));
+      if (reply) out.print(...out.indented(2, `The API's reply: ${reply}`, out.paint.dim));
     }
     return ok ? EXIT.ok : EXIT.refused;
   },

@@ -2,7 +2,7 @@ import { usageFailure } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import { sampleEvent } from '../../deliver/sample-event.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { allProviders } from '../../providers/registry.ts';
+import { allProviders, defaultProvider } from '../../providers/registry.ts';
 import { type Cli, defineCommand } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
 import { optional, type Parser, repeated, toggle } from '../flags/flag.ts';
@@ -52,7 +52,9 @@ function listSamples({ terminal, json }: Cli, providers: readonly Provider[]): E
 
 /** A type that belongs to another provider is more likely a forgotten flag than a new type. */
 export function refuseForeignType(cli: Cli, provider: Provider, type: string): void {
-  if (Object.hasOwn(provider.samples, type) || cli.setting(providerFlag).origin !== 'default') return;
+  // `init` writes the default into every config, so there it is no choice.
+  const isChosen = provider.id !== defaultProvider.id || cli.setting(providerFlag).origin === 'flag';
+  if (isChosen || Object.hasOwn(provider.samples, type)) return;
   const owner = configuredProviders(cli).find(({ samples }) => Object.hasOwn(samples, type));
   if (!owner) return;
   const hint = `Add --provider ${owner.id}, or --provider ${provider.id} to send it as ${provider.name}'s.`;

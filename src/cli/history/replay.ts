@@ -1,10 +1,9 @@
-import { type Answer, succeeded } from '../../core/answer.ts';
-import { type Failure, usageFailure } from '../../core/errors.ts';
+import { type NetworkError, succeeded } from '../../core/answer.ts';
+import { type Failure, unavailableFailure, usageFailure } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 import { maskUrl } from '../../core/mask.ts';
 import type { WireRequest } from '../../core/request.ts';
 import type { Secret } from '../../core/secret.ts';
-import { printable } from '../../core/text.ts';
 import { post } from '../../deliver/deliver.ts';
 import { timestampAt } from '../../deliver/outgoing.ts';
 import { isUnverified, replayRequest, resendable } from '../../deliver/replay.ts';
@@ -20,13 +19,13 @@ import { target } from '../flags/parsers.ts';
 import { publicUrlFlag, tlsFlags } from '../flags/shared.ts';
 import { networkFailure, openTransport } from '../open-client.ts';
 import { providerNamed } from '../provider.ts';
-import { answerBodyLines, answerSummary } from '../render/answer.ts';
 import { failureJson } from '../render/failure.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { secretFlags } from '../secrets/given.ts';
 import { editBody } from './edit.ts';
 import { eventFilterFlags, filterOf } from './filters.ts';
 import { findDelivery, openHistory } from './open.ts';
+import { noteRejected, printReplay } from './replay-report.ts';
 
 const flags = {
   to: optional('--to <target>', 'send here, instead of to the listener that took it', target),
@@ -106,25 +105,16 @@ function eventIdOf({ eventId: rule }: Provider, request: WireRequest): string | 
   return identity && 'id' in identity ? identity.id : undefined;
 }
 
-function printReplay(
-  { terminal }: Cli,
-  { id, eventType, eventId }: RecordedDelivery,
-  answer: Answer | undefined,
-): void {
-  const { out } = terminal;
-  out.print(printable([id, eventType, eventId].filter(Boolean).join('  ')));
-  if (answer) out.print(`  ${answerSummary(out, answer)}`, ...answerBodyLines(out, answer, 4));
-  if (answer && 'body' in answer && answer.body.includes('"outcome":"duplicate"')) {
-    terminal.note(
-      'The listener has processed this event already. Add --new-id, or send it straight to your app with --to.',
-    );
-  }
+function unreachable(url: string, error: NetworkError, { to }: Options): Failure {
+  const failure = networkFailure(url, error);
+  const hint = 'Start "rolchat listen" there again, or send straight to your app with --to.';
+  return to || error.code !== 'refused' ? failure : unavailableFailure(failure.code, failure.message, hint);
 }
 
 export const replay = defineCommand({
   name: 'replay',
   summary: 'Send deliveries again, signed anew',
-  argument: { syntax: '[id...]', description: 'ids, or latest' },
+  argument: { syntax: '[id...]', description: 'ids, or latest', completes: ['latest'] },
   flags,
   examples: [
     'rolchat history replay latest --new-id',
@@ -139,7 +129,7 @@ export const replay = defineCommand({
     const transport = await openTransport(cli, options);
     const deliveries: object[] = [];
     let failure: Failure | undefined;
-    let ok = true;
+    let refused = 0;
     for (const id of ids) {
       const delivery = findDelivery(history, id);
       const provider = providerNamed(cli, delivery.provider);
@@ -155,7 +145,7 @@ export const replay = defineCommand({
         ...(answer && answerJson(answer)),
       });
       if (!cli.json) printReplay(cli, { ...delivery, eventId }, answer);
-      ok &&= outcome !== 'failed';
+      if (outcome === 'failed') refused += 1;
       // The listener records its own outcome, unless the event now has another id.
       if (
         outcome === 'accepted' &&
@@ -163,14 +153,18 @@ export const replay = defineCommand({
         (options.to || options.newId || options.edit)
       )
         history.markRecovered(delivery);
-      if (request && answer && 'error' in answer) failure = networkFailure(request.url, answer.error);
+      if (request && answer && 'error' in answer) failure = unreachable(request.url, answer.error, options);
       if (failure) break;
     }
 
+    const ok = refused === 0;
     if (cli.json) cli.terminal.json({ ok, deliveries, error: failure && failureJson(failure) });
     else if (failure) throw failure;
-    else if (ids.length === 0) cli.terminal.out.print('No failed event is waiting to be recovered.');
+    else if (ids.length === 0) cli.terminal.say('No failed event is waiting to be recovered.');
     else if (options.dryRun) cli.terminal.note('Dry run: nothing was sent.');
+    else if (options.failed || ids.length > 1)
+      cli.terminal.note(`Accepted: ${ids.length - refused} of ${ids.length}.`);
+    if (options.failed) noteRejected(cli, history, filterOf(options));
     return failure ? EXIT.unavailable : ok ? EXIT.ok : EXIT.refused;
   },
 });

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { shellWord } from '../../http/curl.ts';
 import type { Provider } from '../../providers/provider.ts';
+import { SANDBOX_ENV_FILE } from '../api/save-secret.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
 import { parseDotenv, SECRET_VARIABLE } from '../secrets/variables.ts';
@@ -9,6 +10,7 @@ import type { Answers } from './questions.ts';
 import { exampleText, packageFile, STARTERS } from './starters.ts';
 
 export const CONFIG_FILE = '.rolchatrc.json';
+export const USUAL_START = 'npm start';
 export const SECRET_FILES = { dotenv: '.env', file: '.rolchat-secret', env: undefined } as const;
 
 export interface PlannedFile {
@@ -38,41 +40,43 @@ function configFile(
   return { path: CONFIG_FILE, content: `${JSON.stringify(config, undefined, 2)}\n` };
 }
 
-function addedLine(path: string, existing: string, line: string): PlannedFile {
-  const lineEnd = existing.includes('\r\n') ? '\r\n' : '\n';
-  return {
-    path,
-    isAddition: true,
-    content: (existing === '' || existing.endsWith('\n') ? '' : lineEnd) + line + lineEnd,
-  };
+async function textOf(context: Context, path: string): Promise<string> {
+  return existsSync(join(context.cwd, path)) ? readText(context, path) : '';
 }
 
-/** The ignore rule comes first, so that the secret is never there without it. */
-async function secretFiles(
+function addedLines(path: string, existing: string, lines: readonly string[]): PlannedFile {
+  const lineEnd = existing.includes('\r\n') ? '\r\n' : '\n';
+  const start = existing === '' || existing.endsWith('\n') ? '' : lineEnd;
+  return { path, isAddition: true, content: start + lines.join(lineEnd) + lineEnd };
+}
+
+async function ignoreRules(context: Context, { secretIn, ci }: Answers): Promise<PlannedFile[]> {
+  const existing = await textOf(context, '.gitignore');
+  const rules = existing.split(/\r?\n/).map((line) => line.trim().replace(/^\/|\/$/g, ''));
+  const wanted = [SECRET_FILES[secretIn] ?? [], SANDBOX_ENV_FILE, ci ? 'node_modules' : []].flat();
+  const missing = wanted.filter((path) => !rules.includes(path));
+  return missing.length > 0 ? [addedLines('.gitignore', existing, missing)] : [];
+}
+
+async function secretFile(
   context: Context,
   provider: Provider,
   { secretIn }: Answers,
 ): Promise<PlannedFile[]> {
   const path = SECRET_FILES[secretIn];
   if (path === undefined) return [];
-  const textOf = async (name: string): Promise<string> =>
-    existsSync(join(context.cwd, name)) ? readText(context, name) : '';
-  const [ignored, existing] = [await textOf('.gitignore'), await textOf(path)];
-  const isIgnored = ignored.split(/\r?\n/).some((line) => line.trim().replace(/^\//, '') === path);
+  const existing = await textOf(context, path);
   const hasSecret =
     secretIn === 'file'
       ? existing.trim() !== ''
       : (await parseDotenv(existing))[SECRET_VARIABLE] !== undefined;
   const line = (secretIn === 'file' ? '' : `${SECRET_VARIABLE}=`) + provider.secret.generate();
-  return [
-    ...(isIgnored ? [] : [addedLine('.gitignore', ignored, path)]),
-    ...(hasSecret ? [] : [{ ...addedLine(path, existing, line), isPrivate: true } as const]),
-  ];
+  return hasSecret ? [] : [{ ...addedLines(path, existing, [line]), isPrivate: true }];
 }
 
 /** The target and the provider come from the config. */
 export function checkCommand({ receiver }: Answers): string {
-  return `rolchat check --run ${shellWord(receiver ? STARTERS[receiver].command : 'npm start')}`;
+  return `rolchat check --run ${shellWord(receiver ? STARTERS[receiver].command : USUAL_START)}`;
 }
 
 function workflowFile(answers: Answers): PlannedFile {
@@ -91,7 +95,9 @@ export async function planFiles(
   const { receiver, ci } = answers;
   return [
     configFile(context, answers),
-    ...(await secretFiles(context, provider, answers)),
+    // Before the secret, which is then never there without its rule.
+    ...(await ignoreRules(context, answers)),
+    ...(await secretFile(context, provider, answers)),
     ...(receiver
       ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
       : []),

@@ -27,10 +27,14 @@ export const initFlags = {
   ),
   apiUrl: optional('--api-url <url>', "the base URL of RolChat's API", target),
   pluginId: { ...apiFlags.pluginId, env: undefined, configKey: undefined },
-  receiver: optional('--receiver <language>', 'write a starter receiver', oneOf(LANGUAGES)),
+  receiver: optional(
+    '--receiver <language>',
+    'write a starter receiver for RolChat plugin webhooks',
+    oneOf(LANGUAGES),
+  ),
   ci: toggle('--ci', 'write a GitHub Actions workflow that runs check'),
   noCi: toggle('--no-ci', 'write no workflow'),
-  yes: toggle('-y, --yes', 'take the default for every question that no flag answers'),
+  yes: toggle('-y, --yes', 'take the default for every open question, and keep files that exist'),
   force: toggle('--force', 'replace files that exist; a secret is never replaced'),
 };
 
@@ -82,7 +86,14 @@ export async function askQuestions(cli: Cli, options: OptionsOf<typeof initFlags
       'Leave out --receiver.',
     );
   }
-  const to = options.to ?? (await text(initFlags.to, 'Where does your receiver listen?', '3000')) ?? '';
+  const to =
+    options.to ??
+    (await text(
+      initFlags.to,
+      'Where does your receiver listen (a port, host:port/path or a URL)?',
+      '3000',
+    )) ??
+    '';
   const secretIn =
     options.secretIn ?? (await one(initFlags.secretIn, 'Where does the secret live?', SECRET_PLACES));
   // These have no default to take, so a script need not mention them.

@@ -9,12 +9,13 @@ const RESULTS = ['passed', 'failed', 'warned', 'inconclusive', 'skipped'] as con
 function problemLines(
   out: Channel,
   { id, level, result, rule, expected, actual, fix }: CaseResult,
+  next: CaseResult | undefined,
 ): string[] {
   const { bold, dim } = out.paint;
   return [
     `  ${mark(out, result === 'failed' ? 'failed' : 'warned')} ${bold(id)} ${dim(`(${level})`)}`,
     ...out.indented(6, `${rule}: expected ${expected}, got ${actual}.`),
-    ...out.indented(6, fix, dim),
+    ...(next?.fix === fix ? [] : out.indented(6, fix, dim)),
   ];
 }
 
@@ -55,11 +56,11 @@ export function caseLines(out: Channel, results: readonly CaseResult[]): string[
       ),
       ...members
         .filter(({ result }) => result === 'failed' || result === 'warned')
-        .flatMap((result) => problemLines(out, result)),
+        .flatMap((result, index, problems) => problemLines(out, result, problems[index + 1])),
     ];
   });
 }
 
 export function totalLine({ paint }: Channel, results: readonly CaseResult[], ok: boolean): string {
-  return (ok ? paint.green : paint.red)(`${ok ? 'Passed' : 'Failed'}: ${tally(results)}.`);
+  return (ok ? paint.green : paint.red)(`${ok ? 'PASS' : 'FAIL'}  ${tally(results)}`);
 }

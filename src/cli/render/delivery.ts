@@ -43,7 +43,13 @@ function eventLine({ paint }: Channel, { eventType, eventId }: Delivery): string
 function appLines(out: Channel, { app, outcome }: Delivery): string[] {
   if (!app) return [];
   const lead = `  ${mark(out, outcome === 'accepted' ? 'passed' : 'failed')} ${'app'.padEnd(11)}`;
-  return [lead + answerSummary(out, app.answer), ...answerBodyLines(out, app.answer, 6)];
+  const isRefusal = 'status' in app.answer && app.answer.status === 401;
+  const advice = 'If the app refused the signature, "rolchat check" finds out why.';
+  return [
+    lead + answerSummary(out, app.answer),
+    ...answerBodyLines(out, app.answer, 6),
+    ...(isRefusal ? out.indented(6, advice, out.paint.dim) : []),
+  ];
 }
 
 export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief = true): string[] {

@@ -21,7 +21,7 @@ export function diagnosisLines(
   return [
     ...lines,
     ...(ruledOut.length > 0 ? out.indented(MARGIN, verdict) : []),
-    ...hints.flatMap((hint) => out.hanging(`${' '.repeat(MARGIN)}${yellow('hint')} `, MARGIN + 5, hint)),
+    ...hints.flatMap((hint) => out.hanging(`${' '.repeat(MARGIN)}${yellow('Hint:')} `, MARGIN + 6, hint)),
     ...listing('Ruled out', isBrief ? [] : ruledOut),
     ...listing('Left out', leftOut),
   ];

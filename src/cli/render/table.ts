@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Channel } from '../terminal.ts';
 
 const GAP = 2;
+const NARROWEST_COLUMN = 30;
 
 const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
 
@@ -16,16 +17,17 @@ export function tableLines(
     all.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), 0),
   );
   const margin = widths.slice(0, -1).reduce((sum, width) => sum + width + GAP, 0);
-  return all.flatMap((row) => {
+  const fits = (row: readonly string[]): boolean => margin + widthOf(row.at(-1) ?? '') <= out.width;
+  const isStacked = out.width - margin < NARROWEST_COLUMN && !all.every(fits);
+  return all.flatMap((row, index) => {
     const lead = row
       .slice(0, -1)
       .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell) + GAP))
       .join('');
     const last = row.at(-1) ?? '';
-    if (margin + widthOf(last) <= out.width) return [(lead + last).trimEnd()];
     const text = stripVTControlCharacters(last);
-    return out.width - margin >= 30
-      ? out.hanging(lead, margin, text)
-      : [lead.trimEnd(), ...out.indented(4, text, out.paint.dim)];
+    if (!isStacked) return fits(row) ? [(lead + last).trimEnd()] : out.hanging(lead, margin, text);
+    const hasMore = text !== '' && !(headings && index === 0);
+    return [lead.trimEnd(), ...(hasMore ? out.indented(4, text, out.paint.dim) : [])];
   });
 }

@@ -4,6 +4,7 @@ import { formatDuration } from '../../core/units.ts';
 import { PLATFORMS } from '../../providers/platform-rules.ts';
 import type { Channel } from '../terminal.ts';
 import { localTime } from './delivery.ts';
+import { tableLines } from './table.ts';
 
 function nextWords({ next, provider }: AttemptRecord): string {
   if (next.action !== 'dead')
@@ -23,7 +24,8 @@ export function attemptLines(out: Channel, record: AttemptRecord, before?: Attem
     ? []
     : [`${bold(printable(type))}  ${printable(eventId)}  ${dim(`to ${endpointId}`)}`];
   const answer = (next.action === 'done' ? green : red)(printable(String(status ?? error)));
-  return [...heading, `  ${dim(localTime(record.atMs))}  #${attempt}  ${answer}  ${nextWords(record)}`];
+  const cells = [dim(`  ${localTime(record.atMs)}`), `#${attempt}`, answer, nextWords(record)];
+  return [...heading, ...tableLines(out, [cells])];
 }
 
 export function auditLines(out: Channel, { atMs, summary, notified }: AuditEntry): string[] {

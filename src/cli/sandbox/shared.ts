@@ -24,5 +24,15 @@ export async function callSandbox<Result>(
 export function printTimeline({ terminal, json }: Cli, timeline: Timeline, whenEmpty: string): void {
   const lines = timelineLines(terminal.out, timeline);
   if (json) terminal.json(timeline);
-  else terminal.out.print(...(lines.length > 0 ? lines : terminal.out.wrap(whenEmpty)));
+  else if (lines.length > 0) terminal.out.print(...lines);
+  else terminal.say(whenEmpty);
+}
+
+export function explainRefusedSecret({ terminal, json }: Cli, { attempts }: Timeline): void {
+  const provider = attempts.find(({ status }) => status === 401)?.provider;
+  if (!provider || json) return;
+  terminal.suggest(
+    "After a 401, check the receiver's secret: the sandbox makes its own. For a default endpoint, this prints it:",
+    `rolchat secret show --sandbox --reveal --provider ${provider}`,
+  );
 }

@@ -17,6 +17,7 @@ import { openTransport } from '../open-client.ts';
 import { configuredProviders } from '../provider.ts';
 import { deliveryLines } from '../render/delivery.ts';
 import { attemptLines, auditLines } from '../render/timeline.ts';
+import { SECRET_VARIABLE } from '../secrets/variables.ts';
 import { untilAborted } from '../until-stopped.ts';
 import { addressFile, connectToSandbox } from './connect.ts';
 
@@ -48,7 +49,7 @@ function printBanner(
     `  Plugin id     ${pluginId}`,
     `  API token     ${token}`,
     `  Verify token  ${verifyToken}`,
-    '  Secret, for your receiver:',
+    `  Secret, to start your receiver with as ${SECRET_VARIABLE}:`,
     secret,
   );
   terminal.suggest(

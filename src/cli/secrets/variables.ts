@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
+import { usageFailure } from '../../core/errors.ts';
 import type { Cli } from '../command.ts';
 import type { Environment } from '../context.ts';
 import { readText } from '../files.ts';
@@ -35,6 +37,14 @@ export async function* variableSources(
   if (dotenvPath) yield { origin: 'flag', name: dotenvPath, values: await read(dotenvPath) };
   yield { origin: 'environment', name: 'the environment', values: context.env };
   const configured = config?.settings.dotenv;
-  if (configured && !dotenvPath)
-    yield { origin: 'config', name: relative(context.cwd, configured), values: await read(configured) };
+  if (!configured || dotenvPath) return;
+  const name = relative(context.cwd, configured);
+  // As it is in every fresh clone.
+  if (!existsSync(configured))
+    throw usageFailure(
+      'unreadable_file',
+      `${config.name} names ${name}, which does not exist.`,
+      `Create it with the line ${SECRET_VARIABLE}=<secret>. "rolchat secret generate" makes one for local work.`,
+    );
+  yield { origin: 'config', name, values: await read(configured) };
 }

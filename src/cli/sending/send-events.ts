@@ -86,6 +86,8 @@ function conclude(
     : `The original was refused, so no ${options.fault} was sent.`;
   if (!isComplete || options.expect.length > 0 || finals.length > 1)
     terminal.out.print(`${mark(terminal.out, ok ? 'passed' : 'failed')} ${verdict}`);
+  if (!ok && !options.fault && last && 'status' in last && last.status === 401)
+    terminal.note('To find out why it was refused, run "rolchat check" with the same target and secret.');
   return ok ? EXIT.ok : EXIT.refused;
 }
 

@@ -1,0 +1,40 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseJson, textAt } from '../../core/json.ts';
+import { maskUrl } from '../../core/mask.ts';
+import type { Provider } from '../../providers/provider.ts';
+import type { Cli } from '../command.ts';
+import { checkCommand, USUAL_START } from './plan.ts';
+import type { Answers } from './questions.ts';
+
+function dependsOnRolchat(folder: string): boolean {
+  const path = join(folder, 'package.json');
+  const manifest = existsSync(path) ? parseJson(readFileSync(path)) : undefined;
+  return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, 'rolchat']));
+}
+
+export function firstCommand(provider: Provider, answers: Answers): string {
+  return answers.receiver ? checkCommand(answers) : `rolchat trigger ${Object.keys(provider.samples)[0]}`;
+}
+
+/** What `init` could not do itself, then the command to run. */
+export function printNextSteps({ terminal, context }: Cli, provider: Provider, answers: Answers): void {
+  const { secretIn, ci, receiver, target } = answers;
+  if (secretIn === 'env')
+    terminal.note('Set ROLCHAT_WEBHOOK_SECRET; "rolchat secret generate" makes one for local work.');
+  if (ci && !receiver)
+    terminal.note(
+      `The workflow starts your receiver with "${USUAL_START}". Edit it if yours starts otherwise.`,
+    );
+  if (ci && !dependsOnRolchat(context.cwd))
+    terminal.suggest(
+      'The workflow needs rolchat as a dev dependency. Add it, and commit the lockfile:',
+      'npm install --save-dev <the git URL of rolchat, or its tarball>',
+    );
+  terminal.suggest(
+    receiver
+      ? `Next, this starts the receiver at ${maskUrl(target)} and tests it:`
+      : `Next, with your receiver running at ${maskUrl(target)}:`,
+    firstCommand(provider, answers),
+  );
+}
