@@ -15,7 +15,7 @@ export function nextStep(policy: RetryPolicy, attempt: number, answer: Answer, c
     return { action: 'dead', reason: `${answer.status} is not retried`, assumed: rule?.assumed };
   }
   const waitMs = policy.waitsMs[attempt - 1];
-  if (waitMs === undefined) return { action: 'dead', reason: `all ${attempt} attempts failed` };
+  if (waitMs === undefined) return { action: 'dead', reason: `${attempt} attempts failed` };
   return {
     action: 'retry',
     waitMs: Math.round(waitMs * (1 + policy.jitter * (2 * chance - 1))),
