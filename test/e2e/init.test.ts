@@ -17,7 +17,7 @@ test('sets up a project whose next command passes, and whose secret is private a
 
   const [, secret] = read(folder, '.env').match(/^ROLCHAT_WEBHOOK_SECRET=([\w-]{86})\n$/);
   expect([read(folder, '.gitignore'), statSync(join(folder, '.env')).mode & 0o777]).toEqual([
-    '.env\n.env.sandbox\nnode_modules\n',
+    '.env\n.env.sandbox\nnode_modules/\n',
     0o600,
   ]);
   expect(stdout + read(folder, '.rolchatrc.json')).not.toContain(secret);
@@ -65,6 +65,8 @@ test('in a clone, which has the config and not the .env, says what to do', async
     code: 2,
     stderr: expect.stringMatching(/names \.env, which does not exist.*secret generate/s),
   });
+  write('.rolchatrc', 'dotenv: .env\nsecretEnv: HOOK');
+  expect((await run('sign -d x')).stderr).toContain('the line HOOK=');
   const keys = (await run('config show --json')).json.settings.map(({ key }) => key);
   expect(keys).toEqual(expect.arrayContaining(['secret', 'apiUrl', 'pluginId', 'token']));
 });
@@ -82,6 +84,17 @@ test('without a terminal, names the flag of the first open question', async () =
   expect((await run('init --provider telm --to 3000 --secret-in file --no-ci')).code).toBe(0);
   expect((await run('secret show --reveal')).stdout).toContain('whsec_');
 });
+
+for (const rules of ['.env/', ' .env', '.env\n!.e*'])
+  testWith('git')(`git ignores the secret, though .gitignore held ${JSON.stringify(rules)}`, async () => {
+    const { run, write, folder } = project({});
+    const git = (words) => execFileSync('git', words.split(' '), { cwd: folder }).toString();
+    write('.gitignore', `node_modules\n${rules}\n`);
+    git('init -q');
+    await run('init --yes --ci');
+    expect(git('status --short --ignored .env')).toBe('!! .env\n');
+    expect(read(folder, '.gitignore').match(/node_modules/g)).toHaveLength(1);
+  });
 
 testWith('git')('puts no secret into a file that git tracks', async () => {
   const { run, write, folder } = project({});

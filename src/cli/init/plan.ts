@@ -5,6 +5,7 @@ import type { Provider } from '../../providers/provider.ts';
 import { SANDBOX_ENV_FILE } from '../api/save-secret.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
+import { wouldBeCommitted } from '../git.ts';
 import { parseDotenv, SECRET_VARIABLE } from '../secrets/variables.ts';
 import type { Answers } from './questions.ts';
 import { exampleText, packageFile, STARTERS } from './starters.ts';
@@ -52,9 +53,11 @@ function addedLines(path: string, existing: string, lines: readonly string[]): P
 
 async function ignoreRules(context: Context, { secretIn, ci }: Answers): Promise<PlannedFile[]> {
   const existing = await textOf(context, '.gitignore');
-  const rules = existing.split(/\r?\n/).map((line) => line.trim().replace(/^\/|\/$/g, ''));
-  const wanted = [SECRET_FILES[secretIn] ?? [], SANDBOX_ENV_FILE, ci ? 'node_modules' : []].flat();
-  const missing = wanted.filter((path) => !rules.includes(path));
+  const rules = existing.split(/\r?\n/).map((line) => line.trimEnd().replace(/^\//, ''));
+  const wanted = [SECRET_FILES[secretIn] ?? [], SANDBOX_ENV_FILE, ci ? 'node_modules/' : []].flat();
+  // A rule with a final slash covers only a folder, and a later rule may undo it, which git knows best.
+  const isListed = (path: string): boolean => rules.some((rule) => path === rule || path === `${rule}/`);
+  const missing = wanted.filter((path) => !isListed(path) || wouldBeCommitted(context, path));
   return missing.length > 0 ? [addedLines('.gitignore', existing, missing)] : [];
 }
 

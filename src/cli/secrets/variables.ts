@@ -44,7 +44,7 @@ export async function* variableSources(
     throw usageFailure(
       'unreadable_file',
       `${config.name} names ${name}, which does not exist.`,
-      `Create it with the line ${SECRET_VARIABLE}=<secret>. "rolchat secret generate" makes one for local work.`,
+      `Create it with the line ${config.settings.secretEnv ?? SECRET_VARIABLE}=<secret>. "rolchat secret generate" makes one for local work.`,
     );
   yield { origin: 'config', name, values: await read(configured) };
 }
