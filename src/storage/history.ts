@@ -48,7 +48,7 @@ export class History {
 
   count(filter: HistoryFilter): number {
     const sql = `SELECT count(*) FROM deliveries WHERE ${MATCHES_FILTER}`;
-    return this.#guarded(() => this.database.all(sql, parametersOf(filter))[0]?.number(0) ?? 0);
+    return this.#guarded(() => this.database.get(sql, parametersOf(filter))?.number(0) ?? 0);
   }
 
   /** For each event that failed and has not succeeded since, its latest attempt; the event that failed first comes first. */

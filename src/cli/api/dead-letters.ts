@@ -7,8 +7,9 @@ import { formatDuration } from '../../core/units.ts';
 import { ROLCHAT_DEDUPE_MS } from '../../providers/rolchat.ts';
 import { WHERE_DEAD_LETTERS_ARE } from '../../providers/secret-management.ts';
 import type { Cli } from '../command.ts';
-import { list, type OptionsOf, optional } from '../flags/flag.ts';
-import { pastTime, someText } from '../flags/parsers.ts';
+import { type OptionsOf, optional } from '../flags/flag.ts';
+import { pastTime } from '../flags/parsers.ts';
+import { eventTypeFlag } from '../flags/shared.ts';
 
 export const filterFlags = {
   since: optional(
@@ -16,7 +17,7 @@ export const filterFlags = {
     'only entries dead from this time, or from so long ago, as in 2h',
     pastTime,
   ),
-  type: list('--type <types>', "only these event types; 'user.*' works", someText),
+  type: eventTypeFlag,
 };
 
 export function requireSandbox({ sandbox }: { readonly sandbox: boolean }, what: string): void {

@@ -97,7 +97,7 @@ export const init = defineCommand({
       terminal.note(
         `The secret in ${made} is a random one, for local work. Real deliveries need the one that ${provider.name} gives you.`,
       );
-    printNextSteps(cli, provider, answers);
+    await printNextSteps(cli, provider, answers);
     return EXIT.ok;
   },
 });

@@ -1,5 +1,5 @@
 import { defaultProvider, PROVIDER_IDS } from '../../providers/registry.ts';
-import { defaulted, optional, repeated, toggle } from './flag.ts';
+import { defaulted, list, optional, repeated, toggle } from './flag.ts';
 import { anyText, filePath, headerLine, headerWord, oneOf, someText, target, time } from './parsers.ts';
 
 export const DEFAULT_PORT = 8787;
@@ -50,6 +50,8 @@ export const headerFlag = repeated(
   "add a header, as 'Name: value' (repeatable)",
   headerLine,
 );
+
+export const eventTypeFlag = list('--type <types>', "only these event types; 'user.*' works", someText);
 
 export const dataFlag = optional('-d, --data <text>', 'use this text as the body', anyText);
 

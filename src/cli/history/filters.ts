@@ -1,10 +1,11 @@
 import { OUTCOMES } from '../../receive/delivery.ts';
 import type { HistoryFilter } from '../../storage/history.ts';
 import { list, type OptionsOf, optional } from '../flags/flag.ts';
-import { oneOf, pastTime, someText } from '../flags/parsers.ts';
+import { oneOf, pastTime } from '../flags/parsers.ts';
+import { eventTypeFlag } from '../flags/shared.ts';
 
 export const eventFilterFlags = {
-  type: list('--type <types>', "only these event types; 'user.*' works", someText),
+  type: eventTypeFlag,
   since: optional('--since <time>', 'only from this time, or from so long ago, as in 2h', pastTime),
   until: optional('--until <time>', 'only up to this time', pastTime),
 };

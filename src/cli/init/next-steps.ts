@@ -1,15 +1,13 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseJson, textAt } from '../../core/json.ts';
 import { maskUrl } from '../../core/mask.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { checkCommand, USUAL_START } from './plan.ts';
+import type { Context } from '../context.ts';
+import { checkCommand, textOf, USUAL_START } from './plan.ts';
 import type { Answers } from './questions.ts';
 
-function dependsOnRolchat(folder: string): boolean {
-  const path = join(folder, 'package.json');
-  const manifest = existsSync(path) ? parseJson(readFileSync(path)) : undefined;
+async function dependsOnRolchat(context: Context): Promise<boolean> {
+  const manifest = parseJson(await textOf(context, 'package.json'));
   return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, 'rolchat']));
 }
 
@@ -18,7 +16,11 @@ export function firstCommand(provider: Provider, answers: Answers): string {
 }
 
 /** What `init` could not do itself, then the command to run. */
-export function printNextSteps({ terminal, context }: Cli, provider: Provider, answers: Answers): void {
+export async function printNextSteps(
+  { terminal, context }: Cli,
+  provider: Provider,
+  answers: Answers,
+): Promise<void> {
   const { secretIn, ci, receiver, target } = answers;
   if (secretIn === 'env')
     terminal.note('Set ROLCHAT_WEBHOOK_SECRET; "rolchat secret generate" makes one for local work.');
@@ -26,7 +28,7 @@ export function printNextSteps({ terminal, context }: Cli, provider: Provider, a
     terminal.note(
       `The workflow starts your receiver with "${USUAL_START}". Edit it if yours starts otherwise.`,
     );
-  if (ci && !dependsOnRolchat(context.cwd))
+  if (ci && !(await dependsOnRolchat(context)))
     terminal.suggest(
       'The workflow needs rolchat as a dev dependency. Add it, and commit the lockfile:',
       'npm install --save-dev <the git URL of rolchat, or its tarball>',

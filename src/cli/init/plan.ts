@@ -41,7 +41,8 @@ function configFile(
   return { path: CONFIG_FILE, content: `${JSON.stringify(config, undefined, 2)}\n` };
 }
 
-async function textOf(context: Context, path: string): Promise<string> {
+/** Empty for a file that is not there. */
+export async function textOf(context: Context, path: string): Promise<string> {
   return existsSync(join(context.cwd, path)) ? readText(context, path) : '';
 }
 

@@ -65,10 +65,8 @@ export function printDryRun(
       '',
       ...tableLines(out, rows, ['Attempt', 'Wait', 'Since first', ...(speed ? ['Wait here'] : [])]),
     );
-    out.print(
-      ...out.wrap(
-        `Each attempt has ${formatDuration(timeoutMs)} to be answered.${jitter} After the last: ${policy.deadEnd}.`,
-      ),
+    terminal.say(
+      `Each attempt has ${formatDuration(timeoutMs)} to be answered.${jitter} After the last: ${policy.deadEnd}.`,
     );
   }
   terminal.note('Dry run: nothing was sent.');
