@@ -389,7 +389,7 @@ _rolchat_look_up() {
     'rolchat init --receiver')
       offer='none node python go ruby php' ;;
     'rolchat listen:flags')
-      offer='--port --host --path --forward-to --events --forward-secret --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
+      offer='--port --host --path --forward-to --no-forward --events --forward-secret --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
     'rolchat listen -e' | \
     'rolchat listen --events' | \
     'rolchat history list --type' | \

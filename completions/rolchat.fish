@@ -474,6 +474,7 @@ function __rolchat_look_up
                 '--host' 'listen on this address' \
                 '--path' 'take only this path' \
                 '--forward-to' 'pass verified, new events to your app' \
+                '--no-forward' 'forward nothing, whatever the config says' \
                 '--events' 'take only these types, as in \'user.*\'; acknowledge the rest' \
                 '--forward-secret' 'sign again with this, for an app that holds another secret' \
                 '--inspect' 'serve the web inspector on a loopback port of its own' \
@@ -481,7 +482,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
                 '--public-key' 'verify with this public key (Telnyx)' \
@@ -593,7 +594,7 @@ function __rolchat_look_up
                 '--dry-run' 'list what would be sent, and send nothing' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
                 '--ca' 'also trust the certificates in this PEM file' \
@@ -642,7 +643,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
                 '--header' 'add a header, as \'Name: value\' (repeatable)' \
@@ -681,7 +682,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
                 '--header' 'add a header, as \'Name: value\' (repeatable)' \
@@ -710,7 +711,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--timestamp' 'sign as of this time instead of now' \
                 '--event-id' 'use this event id' \
@@ -742,7 +743,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhook this is, if its headers are not to decide' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
                 '--public-key' 'verify with this public key (Telnyx)' \
@@ -758,7 +759,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--run' 'start the receiver with a throwaway secret, and stop it afterwards' \
                 '--wait' 'wait for the receiver to listen (30s, unless given)' \
@@ -884,7 +885,7 @@ function __rolchat_look_up
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
@@ -902,7 +903,7 @@ function __rolchat_look_up
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
                 '--sandbox' 'call the running sandbox instead' \
-                '--dotenv' 'read the ROLCHAT_ variables from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
@@ -919,7 +920,7 @@ function __rolchat_look_up
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
                 '--sandbox' 'call the running sandbox instead' \
-                '--dotenv' 'read the ROLCHAT_ variables from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
@@ -945,7 +946,7 @@ function __rolchat_look_up
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
                 '--sandbox' 'call the running sandbox instead' \
-                '--dotenv' 'read the ROLCHAT_ variables from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
@@ -963,7 +964,7 @@ function __rolchat_look_up
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
                 '--sandbox' 'call the running sandbox instead' \
-                '--dotenv' 'read the ROLCHAT_ variables from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
@@ -982,7 +983,7 @@ function __rolchat_look_up
                 '--to' 'where to send: a port, host:port/path or a URL' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
-                '--dotenv' 'read secrets from this .env file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \

@@ -13,7 +13,7 @@ const HEAD = `# Commands
 
 ## Streams
 
-Results go to standard output. Progress, hints and errors go to standard error. Colour needs a terminal, and \`NO_COLOR\` turns it off.
+Results go to standard output. Progress, hints and errors go to standard error. Colour needs a terminal or \`FORCE_COLOR\`, and \`NO_COLOR\` turns it off.
 
 With \`--json\`, a command prints one JSON document, and \`listen\` and \`sandbox start\` print one object a line. A failure is \`{"error":{"code","message","hint"}}\`, on standard output.
 

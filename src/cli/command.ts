@@ -1,7 +1,8 @@
 import type { Config } from './config/load.ts';
+import type { VariableSource } from './config/variables.ts';
 import type { Context, ExitCode } from './context.ts';
 import type { Flag, Flags, OptionsOf } from './flags/flag.ts';
-import type { Setting } from './flags/resolve.ts';
+import type { GivenWords, Setting } from './flags/resolve.ts';
 import type { Terminal } from './terminal.ts';
 
 /** One run of one command. */
@@ -10,7 +11,11 @@ export interface Cli {
   readonly terminal: Terminal;
   readonly json: boolean;
   readonly stateDir: string;
+  /** The folder of the config, or else the nearest with a package.json or .git. */
+  readonly project: string | undefined;
   readonly config: Config | undefined;
+  /** The environment and the .env file, in the order that they count. */
+  readonly variables: readonly VariableSource[];
   /** Where a flag's value came from. */
   setting(flag: Flag<unknown>): Setting;
   /** Runs when the command ends, however it ends; the last registered goes first. */
@@ -31,6 +36,8 @@ export interface Command<Given extends Flags = Flags> {
   readonly argument?: Argument;
   readonly flags: Given;
   readonly examples: readonly string[];
+  /** Whether it goes on when the config or the .env file cannot be read. */
+  runsWithoutSettings?(given: GivenWords): boolean;
   run(cli: Cli, options: OptionsOf<Given>, words: readonly string[]): Promise<ExitCode>;
 }
 

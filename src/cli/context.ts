@@ -9,6 +9,7 @@ export interface Context {
   readonly stdin: Readable & { readonly isTTY?: boolean };
   readonly stdout: OutputStream;
   readonly stderr: OutputStream;
+  readonly colour: { readonly stdout: boolean; readonly stderr: boolean };
   readonly env: Environment;
   readonly cwd: string;
   readonly clock: Clock;

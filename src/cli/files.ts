@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { codeOf, Failure, messageOf, usageFailure } from '../core/errors.ts';
 import { formatBytes, MB } from '../core/units.ts';
@@ -13,6 +13,11 @@ const READ_PROBLEMS: Record<string, string> = {
   EISDIR: 'it is a folder',
   EACCES: 'permission denied',
 };
+
+/** A path as a person would write it from here. */
+export function nameFrom({ cwd }: Context, path: string): string {
+  return relative(cwd, path) || '.';
+}
 
 function nameOf(path: string): string {
   return path === '-' ? 'standard input' : path;

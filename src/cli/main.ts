@@ -1,41 +1,21 @@
-import { resolve } from 'node:path';
-import envPaths from 'env-paths';
 import { Failure, messageOf } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
-import type { Cli } from './command.ts';
-import { loadConfig } from './config/load.ts';
 import { type Context, EXIT, type ExitCode } from './context.ts';
-import { findSetting, resolveFlags } from './flags/resolve.ts';
-import { globalFlags } from './flags/shared.ts';
+import { resolveFlags } from './flags/resolve.ts';
 import { type Invocation, parseArguments } from './parse-arguments.ts';
 import { failureJson, failureLines } from './render/failure.ts';
+import { setUp } from './set-up.ts';
 import { Terminal } from './terminal.ts';
-
-function defaultStateDir(): string {
-  const { log, data } = envPaths('rolchat', { suffix: '' });
-  // On Linux, env-paths calls XDG_STATE_HOME "log".
-  return process.platform === 'linux' ? log : data;
-}
 
 async function run(
   { command, words, given }: Invocation,
   context: Context,
   terminal: Terminal,
 ): Promise<ExitCode> {
-  const globals = resolveFlags(globalFlags, given, context);
-  const config = await loadConfig(context.cwd, globals.config, globals.profile);
   const cleanUps: (() => unknown)[] = [];
-  const cli: Cli = {
-    context,
-    terminal,
-    config,
-    json: globals.json,
-    stateDir: resolve(context.cwd, globals.stateDir ?? defaultStateDir()),
-    setting: (flag) => findSetting(flag, given, context, config),
-    defer: (cleanUp) => cleanUps.unshift(cleanUp),
-  };
   try {
-    return await command.run(cli, resolveFlags(command.flags, given, context, config), words);
+    const cli = await setUp(command, given, context, terminal, (cleanUp) => cleanUps.unshift(cleanUp));
+    return await command.run(cli, resolveFlags(command.flags, cli.setting, context.clock.now()), words);
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }

@@ -9,6 +9,8 @@ import type { Cli } from './command.ts';
 import { readText } from './files.ts';
 import type { OptionsOf } from './flags/flag.ts';
 import type { tlsFlags } from './flags/shared.ts';
+import type { Destination } from './trust.ts';
+import { requireTrust } from './trust.ts';
 
 export type TlsOptions = OptionsOf<typeof tlsFlags>;
 
@@ -42,6 +44,12 @@ async function readCertificates({ context }: Cli, path: string): Promise<string>
       error,
     );
   }
+}
+
+/** A client for a host that a setting names, which must first be trusted with what we will send it. */
+export async function connectTo(cli: Cli, destination: Destination, tls: TlsOptions): Promise<Transport> {
+  await requireTrust(cli, destination);
+  return openTransport(cli, tls);
 }
 
 /** An HTTP client that follows the TLS flags and the proxy variables, and closes with the command. */

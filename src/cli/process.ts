@@ -1,11 +1,17 @@
 import { setMaxListeners } from 'node:events';
+import { type ColorInfo, supportsColor, supportsColorStderr } from 'chalk';
 import { SECOND, systemClock } from '../core/clock.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
+import type { OutputStream } from './context.ts';
 import { EXIT } from './context.ts';
 import { main } from './main.ts';
 import { untilAborted } from './until-stopped.ts';
 
-export { main };
+/** chalk does not know NO_COLOR, and on some CI services would colour a pipe unasked. */
+function hasColour(stream: OutputStream, detected: ColorInfo): boolean {
+  const { NO_COLOR, FORCE_COLOR } = process.env;
+  return detected !== false && !NO_COLOR && Boolean(stream.isTTY || FORCE_COLOR);
+}
 
 /** Connects `main` to the real process. */
 export async function runProcess(): Promise<void> {
@@ -31,6 +37,10 @@ export async function runProcess(): Promise<void> {
     },
     stdout: process.stdout,
     stderr: process.stderr,
+    colour: {
+      stdout: hasColour(process.stdout, supportsColor),
+      stderr: hasColour(process.stderr, supportsColorStderr),
+    },
     env: process.env,
     cwd: process.cwd(),
     clock: systemClock,

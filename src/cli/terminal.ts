@@ -8,9 +8,9 @@ export class Channel {
 
   constructor(
     readonly stream: OutputStream,
-    allowsColour: boolean,
+    hasColour: boolean,
   ) {
-    this.paint = new Chalk({ level: allowsColour && stream.isTTY ? 1 : 0 });
+    this.paint = new Chalk({ level: hasColour ? 1 : 0 });
   }
 
   /** Pipes and files get whole lines, so that `grep` finds them. */
@@ -48,10 +48,9 @@ export class Terminal {
   readonly out: Channel;
   readonly err: Channel;
 
-  constructor({ stdout, stderr, env }: Context) {
-    const allowsColour = !env.NO_COLOR && env.TERM !== 'dumb';
-    this.out = new Channel(stdout, allowsColour);
-    this.err = new Channel(stderr, allowsColour);
+  constructor({ stdout, stderr, colour }: Context) {
+    this.out = new Channel(stdout, colour.stdout);
+    this.err = new Channel(stderr, colour.stderr);
   }
 
   json(document: unknown): void {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { packageFile } from '../core/package.ts';
 import { startServer } from '../http/server.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
 import { apiRoutes } from './api-routes.ts';
@@ -27,8 +27,7 @@ export interface Inspector {
 function pageRoutes(): Hono {
   const routes = new Hono();
   for (const [path, file, type] of PAGE_FILES) {
-    // The build makes this the dist folder.
-    const text = readFileSync(join(import.meta.dirname, 'inspector', file), 'utf8');
+    const text = readFileSync(packageFile('dist', 'inspector', file), 'utf8');
     routes.get(path, (context) => context.body(text, 200, { 'Content-Type': `${type}; charset=utf-8` }));
   }
   return routes;

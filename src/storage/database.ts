@@ -192,8 +192,17 @@ export function databaseFailure(path: string, error: unknown): Failure {
   return isDamaged ? unreadable(path, `is damaged (${messageOf(error)})`, error) : stateFailure(path, error);
 }
 
+function missingBinary(error: unknown): never {
+  throw unavailableFailure(
+    'sqlite_unavailable',
+    `SQLite cannot be loaded on this system: ${messageOf(error).split('\n')[0]}`,
+    'Install rolchat again on this machine, with its optional dependencies. "listen --store memory" needs no SQLite.',
+    error,
+  );
+}
+
 export async function openDatabase(path: string, schema: Schema): Promise<Database> {
-  const { default: Connection } = await import('libsql');
+  const { default: Connection } = await import('libsql').catch(missingBinary);
   // Its two classes wrap the same native handle, so the asynchronous `exec` works on either.
   const { default: AsyncConnection } = await import('libsql/promise');
   // Closing any descriptor of an open database would drop this process's locks on it.

@@ -50,6 +50,7 @@ describe('secret rotate and revoke', () => {
     const { run, write, read, folder } = await setUp();
     const before = '# app\r\nNOTE="a\r\nROLCHAT_WEBHOOK_SECRET=quoted\r\n"\r\nexport ROLCHAT_WEBHOOK_SECRET=';
     const real = write('real.env', `${before}"old$1" # live\r\nPORT=1`);
+    rmSync(join(folder, '.env'));
     symlinkSync(real, join(folder, '.env'));
     const rotated = await run('secret rotate -y --save .env --json');
     expect(rotated.code).toBe(0);
@@ -87,11 +88,11 @@ describe('secret rotate and revoke', () => {
 
   test('a reply that cannot be read is printed, without the token', async () => {
     const { run, folder } = await setUp(json(200, { key: 'new-secret', by: TOKEN }));
-    expect(await run('secret rotate -y --save .env')).toMatchObject({
+    expect(await run('secret rotate -y --save new.env')).toMatchObject({
       code: 3,
       stdout: '{"key":"new-secret","by":"***"}\n',
     });
-    expect(existsSync(join(folder, '.env'))).toBe(false);
+    expect(existsSync(join(folder, 'new.env'))).toBe(false);
   });
 
   test('the reply is printed when saving fails after the call', async () => {
@@ -213,6 +214,7 @@ describe('a host that is not loopback', () => {
     write('.env', `ROLCHAT_API_URL=${url}`);
     write('.rolchatrc', 'dotenv: .env');
     expect(await run('secret rotate -y -k')).toMatchObject(naming('--api-url'));
+    write('.env', '');
     write('.rolchatrc', JSON.stringify({ apiUrl: url, target: url }));
     expect(await run('secret rotate -y -k')).toMatchObject(naming('--api-url'));
     expect(await run('send -d [] -k --provider bandwidth -s user:password')).toMatchObject(naming('--to'));

@@ -32,7 +32,7 @@ async function install(shell, name) {
   const { run, write, folder, env } = project();
   write(name, (await run(`completion ${shell}`)).stdout);
   write('capture.http', '');
-  return { write, cwd: folder, env: { ...env, TERM: 'xterm' } };
+  return { write, cwd: folder, env: { ...env, TERM: 'xterm', LANG: 'C.UTF-8' } };
 }
 
 // Bash and zsh complete only on a terminal, which zsh's zpty provides. Here rolchat records its words.

@@ -128,6 +128,7 @@ async function projectFor(examples) {
     const env = {
       ...home.env,
       PATH: join(home.folder, 'bin') + delimiter + home.env.PATH,
+      HOME: home.folder,
       PORT: String(sparePort),
       ROLCHAT_TARGET: listener.url,
     };

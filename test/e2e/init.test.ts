@@ -9,7 +9,7 @@ import { testWith } from '../support/programs.ts';
 const read = (folder, name) => readFileSync(join(folder, name), 'utf8');
 
 test('sets up a project whose next command passes, and whose secret is private and ignored', async () => {
-  const { run, folder } = project({});
+  const { run, folder } = project({}, {});
   const { json, stdout } = await run(`init --yes --to ${await freePort()} --receiver node --ci --json`);
   expect(json.next).toBe("rolchat check --run 'node receiver.mjs'");
   expect((await run(['check', '--strict', '--run', 'node receiver.mjs'])).code).toBe(0);
@@ -27,7 +27,7 @@ test('sets up a project whose next command passes, and whose secret is private a
 });
 
 test('overwrites nothing unasked, and never a secret', async () => {
-  const { run, write, folder } = project({});
+  const { run, write, folder } = project({}, {});
   write('receiver.py', 'mine');
   write('.env', 'ROLCHAT_WEBHOOK_SECRET=real');
   write('.gitignore', 'a\r\nb');
@@ -52,14 +52,14 @@ test('overwrites nothing unasked, and never a secret', async () => {
 });
 
 test('says what the workflow still needs', async () => {
-  const { run, write } = project({});
+  const { run, write } = project({}, {});
   expect((await run('init --yes --ci')).stderr).toMatch(/"npm start".*npm install --save-dev/s);
   write('package.json', '{"devDependencies":{"rolchat":"file:rolchat.tgz"}}');
   expect((await run('init --yes --ci')).stderr).not.toContain('npm install');
 });
 
 test('in a clone, which has the config and not the .env, says what to do', async () => {
-  const { run, write } = project({});
+  const { run, write } = project({}, {});
   write('.rolchatrc', 'dotenv: .env');
   expect(await run('sign -d x')).toMatchObject({
     code: 2,
@@ -72,14 +72,14 @@ test('in a clone, which has the config and not the .env, says what to do', async
 });
 
 test("with the config from init, another provider's event is still pointed out", async () => {
-  const { run } = project({});
+  const { run } = project({}, {});
   await run('init --yes');
   expect((await run('trigger spam.detected --dry-run')).stderr).toContain('Add --provider telm');
   expect((await run('trigger spam.detected --dry-run --provider rolchat')).code).toBe(0);
 });
 
 test('without a terminal, names the flag of the first open question', async () => {
-  const { run } = project({});
+  const { run } = project({}, {});
   expect((await run('init --provider telm')).stderr).toContain('--to');
   expect((await run('init --provider telm --to 3000 --secret-in file --no-ci')).code).toBe(0);
   expect((await run('secret show --reveal')).stdout).toContain('whsec_');
@@ -87,7 +87,7 @@ test('without a terminal, names the flag of the first open question', async () =
 
 for (const rules of ['.env/', ' .env', '.env\n!.e*'])
   testWith('git')(`git ignores the secret, though .gitignore held ${JSON.stringify(rules)}`, async () => {
-    const { run, write, folder } = project({});
+    const { run, write, folder } = project({}, {});
     const git = (words) => execFileSync('git', words.split(' '), { cwd: folder }).toString();
     write('.gitignore', `node_modules\n${rules}\n`);
     git('init -q');
@@ -97,7 +97,7 @@ for (const rules of ['.env/', ' .env', '.env\n!.e*'])
   });
 
 testWith('git')('puts no secret into a file that git tracks', async () => {
-  const { run, write, folder } = project({});
+  const { run, write, folder } = project({}, {});
   write('.env', 'A=1\n');
   for (const words of ['init -q', 'add .env']) execFileSync('git', words.split(' '), { cwd: folder });
   expect([(await run('init --yes')).code, read(folder, '.env')]).toEqual([2, 'A=1\n']);
@@ -119,7 +119,7 @@ test('config show gives each setting with its source, and no secret', async () =
     target: ['2', '--to'],
     port: ['9000', '"port" in .rolchatrc'],
     store: ['redis://***@localhost', 'ROLCHAT_STORE'],
-    token: ['***', 'ROLCHAT_API_TOKEN in the environment'],
+    token: ['***', 'ROLCHAT_API_TOKEN'],
   });
   expect(stdout + (await run('config show')).stdout).not.toContain('hunter2');
 });

@@ -138,7 +138,7 @@ test('--timeout exits 1 unless the deliveries came, and a forgery does not count
 });
 
 test('--no-dedupe takes one event again; --quiet keeps the first line; memory leaves no file', async () => {
-  const { listen, folder } = project();
+  const { listen, folder } = project(undefined, {});
   const listener = await listen('--no-dedupe --quiet --store memory');
   for (const _ of [1, 2])
     expect((await post(listener.url, delivery({ id: 'evt_1' }))).text).toContain('accepted');

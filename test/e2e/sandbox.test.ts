@@ -188,8 +188,8 @@ test("inbound: each provider's post is verified, then delivered under a RolChat 
     ]).toEqual([0, 0]);
   }
   await expect
-    .poll(() => requests.map(({ body }) => JSON.parse(body).data.adapter))
-    .toEqual(Object.keys(samples));
+    .poll(() => requests.map(({ body }) => JSON.parse(body).data.adapter).sort())
+    .toEqual(Object.keys(samples).sort());
   expect(requests.every((request) => isSignedWith(server.ready.secret, request))).toBe(true);
   expect(
     await statusOf(`${server.url}/api/v1/webhooks/custom/crm`, delivery({ secret: server.ready.secret })),

@@ -55,6 +55,7 @@ describe('secrets', () => {
 
   test.each([
     ['--secret-file', 'abc\n'],
+    ['--secret-file', 'abc \t\n'],
     ['--secret-file', '\ufeffabc\r\n\r\n'],
     ['--dotenv', '\ufeffexport ROLCHAT_WEBHOOK_SECRET="abc"\r\n\r\n'],
     ['--dotenv', "# note\nA=1\nROLCHAT_WEBHOOK_SECRET = 'abc' # note\n"],
@@ -65,7 +66,6 @@ describe('secrets', () => {
 
   test.each([
     ['--secret-file', '"abc"\n', 'quotes'],
-    ['--secret-file', 'abc \n', 'white space'],
     ['--secret-file', 'abc\u200b\n', 'invisible'],
     ['--secret-file', 'export MY_SECRET=abc', '--dotenv'],
     ['--secret-file', Buffer.from('\ufeffabc', 'utf16le'), 'UTF-8'],
@@ -119,7 +119,6 @@ describe('config', () => {
 
   test('never runs JavaScript', async () => {
     const { run, write, folder } = project();
-    mkdirSync(join(folder, '.config'));
     const trap = `require('node:fs').writeFileSync(${JSON.stringify(join(folder, 'ran'))}, '')`;
     for (const name of [
       '.config/config.js',

@@ -1,9 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { USUAL_PROJECT, writeFiles } from './folders.ts';
+import { callMain, outputOf } from './in-process.ts';
 
 export const BIN = resolve('bin/rolchat.js');
 export const SECRET = 'test-secret';
@@ -19,35 +21,13 @@ export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interv
 /** Starts a program that ends with the test at the latest. */
 export function launch(command, args, { input = '', ...options } = {}) {
   const child = spawn(command, args, options);
-  const pieces = [];
-  const running = {
+  const running = Object.assign(outputOf(child.stdout, child.stderr), {
     child,
-    stderr: '',
-    get bytes() {
-      return Buffer.concat(pieces);
-    },
-    get stdout() {
-      return running.bytes.toString();
-    },
-    get json() {
-      return JSON.parse(running.stdout);
-    },
-    get lines() {
-      return running.stdout
-        .split('\n')
-        .slice(0, -1)
-        .map((line) => JSON.parse(line));
-    },
-    code: undefined,
     ended: once(child, 'close').then(([code]) => Object.assign(running, { code })),
     stop(signal = 'SIGTERM') {
       child.kill(signal);
       return running.ended;
     },
-  };
-  child.stdout.on('data', (piece) => pieces.push(piece));
-  child.stderr.on('data', (piece) => {
-    running.stderr += piece;
   });
   child.stdin.on('error', () => {});
   if (input !== null) child.stdin.end(input);
@@ -57,17 +37,20 @@ export function launch(command, args, { input = '', ...options } = {}) {
 
 const words = (command) => (typeof command === 'string' ? command.split(' ').filter(Boolean) : command);
 
-/** An empty project with its own state folder, in which to run the built binary. */
-export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }) {
-  const folder = scratchFolder();
+/**
+ * A project that already has other things in it, with a state folder of its own. `run` and `call` go
+ * through `main` in this process; `start` and the servers are the built binary.
+ */
+export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }, files = USUAL_PROJECT) {
+  const home = scratchFolder();
+  const folder = join(home, 'żółw');
+  mkdirSync(folder);
+  writeFiles(folder, files);
   const stateDir = join(folder, 'state');
-  const env = { PATH: process.env.PATH, HOME: folder, ROLCHAT_STATE_DIR: stateDir, ...variables };
-  const start = (command, options = {}) =>
-    launch(process.execPath, [BIN, ...words(command)], {
-      cwd: folder,
-      ...options,
-      env: { ...env, ...options.env },
-    });
+  const env = { PATH: process.env.PATH, HOME: home, ROLCHAT_STATE_DIR: stateDir, ...variables };
+  const here = (options = {}) => ({ cwd: folder, ...options, env: { ...env, ...options.env } });
+  const start = (command, options) => launch(process.execPath, [BIN, ...words(command)], here(options));
+  const call = (command, options) => callMain(words(command), here(options));
 
   /** Starts a server command, and waits for its first line. */
   async function serve(command, options) {
@@ -92,10 +75,16 @@ export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }) {
     env,
     start,
     serve,
-    run: (command, options) => start(command, options).ended,
-    listen: (flags = '', options) => serve(['listen', '--port', '0', ...words(flags)], options),
+    call,
+    run: (command, options) => call(command, options).ended,
+    listen: (flags = '', options) =>
+      serve(
+        ['listen', ...(words(flags).includes('--port') ? [] : ['--port', '0']), ...words(flags)],
+        options,
+      ),
+    read: (name) => readFileSync(join(folder, name), 'utf8'),
     write(name, content) {
-      writeFileSync(join(folder, name), content);
+      writeFiles(folder, { [name]: content });
       return join(folder, name);
     },
   };

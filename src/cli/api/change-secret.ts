@@ -155,9 +155,7 @@ export async function changeSecret(
   const overlapMs = action === 'rotate' ? management.overlapMs : undefined;
   const connection = await connectToApi(cli, options);
   const { sandbox, description } = connection;
-  const plan = options.save
-    ? await planSave(cli, options.save, options.dotenv, provider, sandbox)
-    : undefined;
+  const plan = options.save ? await planSave(cli, options.save, provider, sandbox) : undefined;
   if (!options.yes) {
     cli.terminal.warn(
       `${consequences(action, overlapMs)} A receiver without the new secret answers 401, which dead-letters the event.`,

@@ -4,32 +4,17 @@ import { usageFailure } from '../../core/errors.ts';
 import { Secret } from '../../core/secret.ts';
 import { isLoopback } from '../../http/address.ts';
 import type { Cli } from '../command.ts';
-import { type Flag, longName } from '../flags/flag.ts';
-import { parseSetting, type Setting } from '../flags/resolve.ts';
+import { longName } from '../flags/flag.ts';
 import { openTransport } from '../open-client.ts';
 import { connectToSandbox } from '../sandbox/connect.ts';
-import { variableSources } from '../secrets/variables.ts';
+import { API_TOKEN, requireTrust } from '../trust.ts';
 import { type ApiOptions, apiFlags } from './flags.ts';
-import { confirmConfiguredHost } from './trust.ts';
 
 export interface Connection {
   readonly client: PlatformClient;
   readonly sandbox?: SandboxClient;
   /** Whose secret or entries these are, for a question or a plan. */
   readonly description: string;
-}
-
-type TextFlag = Flag<string | undefined>;
-
-/** As for any flag, but its variable may also be in a .env file. */
-export async function settingOf(cli: Cli, flag: TextFlag, dotenvPath: string | undefined): Promise<Setting> {
-  const setting = cli.setting(flag);
-  if (setting.origin === 'flag') return setting;
-  for await (const { origin, name, values } of variableSources(cli, dotenvPath)) {
-    const word = flag.env && values[flag.env];
-    if (word) return { origin, source: `${flag.env} in ${name}`, words: [word] };
-  }
-  return setting;
 }
 
 function baseUrl(text: string): string {
@@ -71,26 +56,31 @@ export async function connectToApi(
 ): Promise<Connection> {
   if (options.sandbox) return sandboxConnection(cli, options);
 
-  async function required(flag: TextFlag, what: string): Promise<[value: string, setting: Setting]> {
-    const setting = await settingOf(cli, flag, options.dotenv);
-    const value = parseSetting(flag, setting, cli.context.clock.now());
-    if (value) return [value, setting];
+  function required(key: 'apiUrl' | 'token' | 'pluginId', what: string): string {
+    const flag = apiFlags[key];
+    if (options[key]) return options[key];
     const hint = `Pass ${longName(flag)} or set ${flag.env}. To rehearse, pass --sandbox.`;
-    throw usageFailure('missing_setting', `No ${what} was given.`, hint);
+    throw cli.variables.at(-1)?.problem ?? usageFailure('missing_setting', `No ${what} was given.`, hint);
   }
 
-  const [urlText, urlSetting] = await required(apiFlags.apiUrl, 'API URL');
-  const url = baseUrl(urlText);
-  const [token, { source }] = await required(apiFlags.token, 'API token');
+  const url = baseUrl(required('apiUrl', 'API URL'));
+  const token = required('token', 'API token');
+  const { source } = cli.setting(apiFlags.token);
   if (!/^[!-~]+$/.test(token))
     throw usageFailure(
       'invalid_value',
       `The token from ${source} has white space or a character outside ASCII.`,
       'Copy it again, without "Bearer".',
     );
-  const [pluginId] = needsPlugin ? await required(apiFlags.pluginId, 'plugin id') : [''];
+  const pluginId = needsPlugin ? required('pluginId', 'plugin id') : '';
   if (needsPlugin) pathSegment(pluginId);
-  if (!options.dryRun) await confirmConfiguredHost(cli, url, urlSetting, 'API token', '--api-url');
+  if (!options.dryRun)
+    await requireTrust(cli, {
+      url,
+      setting: cli.setting(apiFlags.apiUrl),
+      flagName: '--api-url',
+      cargo: API_TOKEN,
+    });
   const address = { url, token: new Secret(token, 'API token'), pluginId };
   const client = new PlatformClient(address, await openTransport(cli, options), options.timeout);
   return { client, description: needsPlugin ? `plugin ${pluginId} at ${url}` : url };

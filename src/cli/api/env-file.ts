@@ -2,9 +2,10 @@ import { appendFileSync, existsSync, readFileSync, realpathSync, rmSync, statSyn
 import { resolve } from 'node:path';
 import { messageOf, usageFailure } from '../../core/errors.ts';
 import { OWNER_ONLY } from '../../storage/private-files.ts';
-import type { Context, Environment } from '../context.ts';
+import type { VariableSource } from '../config/variables.ts';
+import { dotenvReader } from '../config/variables.ts';
+import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
-import { parseDotenv } from '../secrets/variables.ts';
 import { type DotenvChanges, editDotenv } from './edit-dotenv.ts';
 
 /** Follows a symlink. Without a mode, the file keeps its own. */
@@ -24,7 +25,7 @@ export class EnvFile {
     this.path = resolve(context.cwd, name);
   }
 
-  async read(): Promise<Environment> {
+  async read(): Promise<VariableSource['get']> {
     const exists = existsSync(this.path);
     if (this.name === '-' || (exists && !statSync(this.path).isFile()))
       throw usageFailure(
@@ -32,7 +33,7 @@ export class EnvFile {
         `--save needs a regular file, and ${this.name} is not one.`,
         'Name a .env file.',
       );
-    return exists ? parseDotenv(await readText(this.context, this.name)) : {};
+    return dotenvReader(exists ? await readText(this.context, this.name) : '', this.name);
   }
 
   /** Does what saving will do, and leaves the content as it was. */
@@ -50,8 +51,8 @@ export class EnvFile {
   /** Reads the file afresh, and takes no notice of Ctrl-C. */
   async save(changes: DotenvChanges): Promise<void> {
     const text = editDotenv(this.openedContent().toString(), changes);
-    const readBack = await parseDotenv(text);
-    if (Object.entries(changes).some(([name, value]) => readBack[name] !== value))
+    const readBack = await dotenvReader(text, this.name);
+    if (Object.entries(changes).some(([name, value]) => readBack(name) !== value))
       throw new Error('it would not read back as written');
     await writeAtomically(this.path, text, OWNER_ONLY);
   }

@@ -1,6 +1,6 @@
 import { defaulted, type OptionsOf, optional, toggle } from '../flags/flag.ts';
-import { anyText, filePath, someText, target, waitingTime } from '../flags/parsers.ts';
-import { tlsFlags } from '../flags/shared.ts';
+import { anyText, someText, target, waitingTime } from '../flags/parsers.ts';
+import { dotenvFlag, tlsFlags } from '../flags/shared.ts';
 
 export const apiFlags = {
   apiUrl: optional('--api-url <url>', "the API's base URL; there is no default", target, {
@@ -14,7 +14,7 @@ export const apiFlags = {
     configKey: 'pluginId',
   }),
   sandbox: toggle('--sandbox', 'call the running sandbox instead'),
-  dotenv: optional('--dotenv <file>', 'read the ROLCHAT_ variables from this .env file', filePath),
+  dotenv: dotenvFlag,
   timeout: defaulted('--timeout <duration>', 'wait this long for an answer', waitingTime, '30s'),
   ...tlsFlags,
 };

@@ -5,7 +5,7 @@ import { usageFailure } from '../../core/errors.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { companionsOf, SECRET_VARIABLE, variableSources } from '../secrets/variables.ts';
+import { companionsOf, secretVariable } from '../config/variables.ts';
 import { EnvFile } from './env-file.ts';
 
 /** `init` has git ignore it. */
@@ -32,31 +32,22 @@ async function refuseForeignSecrets(
     );
 }
 
-async function valueElsewhere(cli: Cli, variable: string, dotenvPath?: string): Promise<string | undefined> {
-  for await (const { values } of variableSources(cli, dotenvPath))
-    if (values[variable]) return values[variable];
-  return undefined;
-}
-
 export async function planSave(
   cli: Cli,
   name: string,
-  dotenvPath: string | undefined,
   provider: Provider,
   sandbox?: SandboxClient,
 ): Promise<SavePlan> {
   const file = new EnvFile(cli.context, name);
-  const values = await file.read();
-  const configured = cli.config?.settings.secretEnv ?? SECRET_VARIABLE;
-  // A file that keeps its secret under the usual name goes on being read by that name.
-  const variable = [configured, SECRET_VARIABLE].find((known) => values[known]) ?? configured;
+  const get = await file.read();
+  const variable = secretVariable(cli.config);
   if (!sandbox)
     return {
       file,
       variable,
-      oldSecret: values[variable] || (await valueElsewhere(cli, variable, dotenvPath)),
+      oldSecret: get(variable) || cli.variables.map((source) => source.get(variable)).find(Boolean),
     };
-  await refuseForeignSecrets(sandbox, [values[variable], values[companionsOf(variable).previous]], name);
+  await refuseForeignSecrets(sandbox, [get(variable), get(companionsOf(variable).previous)], name);
   const { secret } = await sandbox.call<SandboxSecrets>('GET', `/secrets/${provider.id}`);
   return { file, variable, oldSecret: secret };
 }

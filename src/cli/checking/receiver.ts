@@ -7,8 +7,8 @@ import { formatDuration } from '../../core/units.ts';
 import { isReachable, portOf } from '../../http/reachable.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
+import { companionsOf, SECRET_VARIABLE, secretVariable } from '../config/variables.ts';
 import { verifyingFlags } from '../secrets/given.ts';
-import { companionsOf, SECRET_VARIABLE } from '../secrets/variables.ts';
 import { withSpinner } from '../spinner.ts';
 import { startShell } from './shell.ts';
 
@@ -35,7 +35,7 @@ export async function startReceiver(
     );
   }
   const [current, previous] = secrets.map((secret) => secret.reveal());
-  const names = [SECRET_VARIABLE, cli.config?.settings.secretEnv ?? SECRET_VARIABLE];
+  const names = [SECRET_VARIABLE, secretVariable(cli.config)];
   const variables = Object.fromEntries([
     ...names.flatMap((name) => [
       [name, current],

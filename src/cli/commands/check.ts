@@ -16,7 +16,6 @@ import { post } from '../../deliver/deliver.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../../diagnose/diagnosis.ts';
 import { isLoopbackUrl } from '../../http/address.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { confirmConfiguredHost } from '../api/trust.ts';
 import { effectCounter, startReceiver, waitForReceiver } from '../checking/receiver.ts';
 import { type Cli, defineCommand } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
@@ -24,7 +23,7 @@ import { list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import { filePath, someText, waitingTime } from '../flags/parsers.ts';
 import { parseSetting } from '../flags/resolve.ts';
 import { providerFlag, publicUrlFlag, targetFlag, tlsFlags } from '../flags/shared.ts';
-import { networkFailure, openTransport } from '../open-client.ts';
+import { connectTo, networkFailure } from '../open-client.ts';
 import { confirm } from '../prompts.ts';
 import { configuredProviders, providerNamed } from '../provider.ts';
 import { answerBodyLines } from '../render/answer.ts';
@@ -34,6 +33,7 @@ import { tableLines } from '../render/table.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { secretFlags, verifyTokenFlag } from '../secrets/given.ts';
 import { withSpinner } from '../spinner.ts';
+import { deliveriesOf } from '../trust.ts';
 
 const DEFAULT_START_WAIT_MS = 30 * SECOND;
 /** How many mistaken signatures to try on a receiver that refuses a valid one. */
@@ -174,7 +174,11 @@ export const check = defineCommand({
         : ({ origin: 'flag', source: 'The target', words: [word] } as const);
     const url = parseSetting(flags.to, setting, clock.now());
     const secrets = await chooseSecrets(cli, provider, options);
-    if (provider.scheme.sendsSecret) await confirmConfiguredHost(cli, url, setting, 'password', '--to');
+    const transport = await connectTo(
+      cli,
+      { url, setting, flagName: '--to', cargo: deliveriesOf(provider) },
+      options,
+    );
     if (!isLoopbackUrl(url) && !options.yes)
       await confirm(cli, `Valid test events will run the real handler at ${maskUrl(url)}. Go on?`, '--yes');
 
@@ -197,7 +201,7 @@ export const check = defineCommand({
       countEffects,
       clock,
       signal,
-      transport: await openTransport(cli, options),
+      transport,
     });
     const { first, results, diagnosis } = await withSpinner(cli, `Checking ${maskUrl(url)}`, async () => {
       const first = await post(probe.target, probe.sign());

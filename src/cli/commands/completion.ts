@@ -24,6 +24,7 @@ export const completion = defineCommand({
   summary: 'Print the Tab completion script for a shell',
   argument: { syntax: '<shell>', description: listed(SHELLS, 'or'), completes: SHELLS },
   flags: {},
+  runsWithoutSettings: () => true,
   examples: [
     'rolchat completion bash >> ~/.bash_completion',
     'rolchat completion zsh > ~/.zfunc/_rolchat',

@@ -1,7 +1,6 @@
 import { Failure } from '../../core/errors.ts';
 import { MASK, maskUrl } from '../../core/mask.ts';
 import { printable } from '../../core/text.ts';
-import { settingOf } from '../api/connection.ts';
 import { apiFlags } from '../api/flags.ts';
 import { type Cli, type CommandGroup, defineCommand } from '../command.ts';
 import { EXIT } from '../context.ts';
@@ -55,13 +54,6 @@ async function secretSettings(cli: Cli, options: OptionsOf<typeof flags>): Promi
   }));
 }
 
-function apiSetting(cli: Cli, key: 'apiUrl' | 'pluginId' | 'token', dotenvPath?: string): Promise<Shown[]> {
-  return orProblem(key, async () => {
-    const setting = shown(key, await settingOf(cli, apiFlags[key], dotenvPath));
-    return [key === 'token' ? { ...setting, value: setting.value && MASK } : setting];
-  });
-}
-
 const show = defineCommand({
   name: 'show',
   summary: 'Show each effective setting, and where it comes from',
@@ -70,10 +62,14 @@ const show = defineCommand({
 
   async run(cli, options) {
     const { config, terminal } = cli;
-    const credentials = await Promise.all([
-      orProblem('secret', () => secretSettings(cli, options)),
-      ...(['apiUrl', 'pluginId', 'token'] as const).map((key) => apiSetting(cli, key, options.dotenv)),
-    ]);
+    const token = shown('token', cli.setting(apiFlags.token));
+    const credentials = [
+      ...(await orProblem('secret', () => secretSettings(cli, options))),
+      shown('apiUrl', cli.setting(apiFlags.apiUrl)),
+      shown('pluginId', cli.setting(apiFlags.pluginId)),
+      { ...token, value: token.value && MASK },
+    ];
+    const dotenv = cli.variables.find(({ path }) => path);
     const [provider, target, ...listening] = withConfigKeys(flags, listenFlags).map((flag) =>
       shown(flag.configKey ?? '', cli.setting(flag)),
     );
@@ -83,10 +79,20 @@ const show = defineCommand({
         value: config?.name ?? null,
         source: config?.wasFound ? 'found' : cli.setting(globalFlags.config).source,
       },
+      { key: 'project', value: cli.project ?? null, source: config ? "the config's folder" : 'found' },
+      {
+        key: 'dotenv',
+        value: dotenv?.name ?? null,
+        source: options.dotenv
+          ? '--dotenv'
+          : config?.settings.dotenv
+            ? `"dotenv" in ${config.name}`
+            : 'found',
+      },
       shown('profile', cli.setting(globalFlags.profile)),
       { key: 'stateDir', value: cli.stateDir, source: cli.setting(globalFlags.stateDir).source },
       ...[provider ?? [], target ?? []].flat(),
-      ...credentials.flat(),
+      ...credentials,
       ...listening,
       ...Object.entries(config?.settings.telm ?? {}).map(([key, value]) => ({
         key: `telm.${key}`,

@@ -60,6 +60,7 @@ export const demo = defineCommand({
   name: 'demo',
   summary: 'Watch five deliveries be sent and judged, with no set-up',
   flags: {},
+  runsWithoutSettings: () => true,
   examples: ['rolchat demo', 'rolchat demo --json'],
 
   async run(cli) {

@@ -66,7 +66,13 @@ const show = defineCommand({
           `Received ${localTime(receivedAtMs)} from ${from}, with ${formatBytes(request.body.length)}:`,
         ),
       );
-      out.print(...deliveryLines(out, delivery, false), '', origin, ...requestHeadLines(out, request), '');
+      out.print(
+        ...deliveryLines(out, delivery, { isFull: true }),
+        '',
+        origin,
+        ...requestHeadLines(out, request),
+        '',
+      );
       out.print(request.body.toString().split(/\r?\n/).map(printable).join('\n'));
     }
     return EXIT.ok;

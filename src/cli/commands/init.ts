@@ -1,14 +1,18 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, unavailableFailure, usageFailure } from '../../core/errors.ts';
 import { listed } from '../../core/text.ts';
 import { OWNER_ONLY } from '../../storage/private-files.ts';
 import { type Cli, defineCommand } from '../command.ts';
+import { lookAround } from '../config/project.ts';
+import { secretVariable } from '../config/variables.ts';
+import type { Context } from '../context.ts';
 import { EXIT } from '../context.ts';
+import { nameFrom } from '../files.ts';
 import type { OptionsOf } from '../flags/flag.ts';
 import { isTracked } from '../git.ts';
 import { firstCommand, printNextSteps } from '../init/next-steps.ts';
-import { CONFIG_FILE, type PlannedFile, planFiles, SECRET_FILES } from '../init/plan.ts';
+import { CONFIG_FILE, configFile, type PlannedFile, planFiles, SECRET_FILES } from '../init/plan.ts';
 import { askQuestions, initFlags } from '../init/questions.ts';
 import { isAgreed } from '../prompts.ts';
 import { providerNamed } from '../provider.ts';
@@ -46,16 +50,26 @@ function write({ context }: Cli, { path, content, isAddition, isPrivate }: Plann
   }
 }
 
-function refuseClashes({ config, context }: Cli, secretPath: string | undefined): void {
-  if (config && dirname(config.path) === context.cwd && config.path !== join(context.cwd, CONFIG_FILE)) {
-    throw usageFailure(
-      'config_exists',
-      `This folder has its config in ${config.name} already.`,
-      'Edit that, or remove it first.',
-    );
-  }
+/** The project's root, wherever in it we are. An empty folder is taken for the start of a new project. */
+function rootOf({ context, project }: Cli): string {
+  return project && readdirSync(context.cwd).length > 0 ? project : context.cwd;
+}
+
+/** The name of the config to write. `--force` replaces the one that is there, under its own name. */
+function configNameIn(atRoot: Context, force: boolean): string {
+  const existing = lookAround(atRoot).configPaths.find((path) => dirname(path) === atRoot.cwd);
+  const name = existing ? basename(existing) : CONFIG_FILE;
+  if (name === CONFIG_FILE || (force && name !== 'package.json')) return name;
+  throw usageFailure(
+    'config_exists',
+    `This project has its config in ${name} already.`,
+    name === 'package.json' ? 'Edit that, or remove it first.' : 'Edit that, or replace it with --force.',
+  );
+}
+
+function refuseTrackedSecret(atRoot: Context, secretPath: string | undefined): void {
   // .gitignore has no say over a file that is tracked already.
-  if (secretPath && isTracked(context, secretPath)) {
+  if (secretPath && isTracked(atRoot, secretPath)) {
     throw usageFailure(
       'tracked_secret',
       `${secretPath} is tracked by git, so a secret in it would be committed.`,
@@ -69,23 +83,34 @@ export const init = defineCommand({
   summary: 'Set a project up: config, secret, starter receiver and CI',
   flags: initFlags,
   examples: ['rolchat init', 'rolchat init --yes --receiver python --ci'],
+  runsWithoutSettings: (given) => given.has('--force'),
 
   async run(cli, options) {
     const { terminal } = cli;
+    const atRoot = { ...cli.context, cwd: rootOf(cli) };
+    const configName = configNameIn(atRoot, options.force);
     const answers = await askQuestions(cli, options);
     const provider = providerNamed(cli, answers.provider);
-    refuseClashes(cli, SECRET_FILES[answers.secretIn]);
+    refuseTrackedSecret(atRoot, SECRET_FILES[answers.secretIn]);
 
     // Every question is settled before the first file is touched.
     const plan: { file: PlannedFile; action: Action }[] = [];
-    for (const file of await planFiles(cli.context, provider, answers))
-      plan.push({ file, action: await actionFor(cli, file, options) });
+    async function consider(inRoot: PlannedFile): Promise<Action> {
+      const file = { ...inRoot, path: nameFrom(cli.context, join(atRoot.cwd, inRoot.path)) };
+      const action = await actionFor(cli, file, options);
+      plan.push({ file, action });
+      return action;
+    }
+    const keepsConfig = (await consider(configFile(atRoot, configName, answers))) === 'kept';
+    const variable = secretVariable(keepsConfig ? cli.config : undefined);
+    for (const file of await planFiles(atRoot, provider, answers, variable)) await consider(file);
     for (const { file, action } of plan) if (action !== 'kept' && action !== 'unchanged') write(cli, file);
 
     const files = plan.map(({ file, action }) => ({ path: file.path, action }));
+    const next = firstCommand(provider, answers, nameFrom(cli.context, atRoot.cwd));
     const kept = files.filter(({ action }) => action === 'kept').map(({ path }) => path);
     const made = plan.find(({ file }) => file.isPrivate)?.file.path;
-    if (cli.json) terminal.json({ files, next: firstCommand(provider, answers) });
+    if (cli.json) terminal.json({ files, next });
     else
       terminal.out.print(
         ...files.map(({ path, action }) => `${terminal.out.paint.green(action.padEnd(9))} ${path}`),
@@ -97,7 +122,7 @@ export const init = defineCommand({
       terminal.note(
         `The secret in ${made} is a random one, for local work. Real deliveries need the one that ${provider.name} gives you.`,
       );
-    await printNextSteps(cli, provider, answers);
+    await printNextSteps({ ...cli, context: atRoot }, answers, next);
     return EXIT.ok;
   },
 });

@@ -1,18 +1,20 @@
-import { Failure } from '../../core/errors.ts';
+import { Failure, usageFailure } from '../../core/errors.ts';
 import { formatDuration } from '../../core/units.ts';
 import type { Inspector } from '../../inspector/inspector.ts';
 import { Explainer } from '../../listen/explainer.ts';
 import { type ListenerOptions, startListener } from '../../listen/listener.ts';
 import type { RecordedDelivery } from '../../receive/delivery.ts';
 import { type Cli, defineCommand } from '../command.ts';
+import { commandLine } from '../command-line.ts';
 import { EXIT, type ExitCode } from '../context.ts';
 import { printBanner, triggerLine } from '../listening/banner.ts';
 import { type ListenOptions, listenFlags } from '../listening/flags.ts';
 import { openInspector } from '../listening/inspect.ts';
 import { deliveryPrinter } from '../listening/printer.ts';
-import { listenerOptions, openState } from '../listening/set-up.ts';
+import { exposedBy, listenerOptions, openState } from '../listening/set-up.ts';
 import { configuredProviders, providerNamed } from '../provider.ts';
 import { listeningSecrets } from '../secrets/choose.ts';
+import { SECRET_SOURCES } from '../secrets/given.ts';
 import { untilAborted } from '../until-stopped.ts';
 
 /** Counts verified deliveries, for `--exit-after` and `--timeout`. */
@@ -54,14 +56,29 @@ export const listen = defineCommand({
     'rolchat listen --respond 500,500,200',
   ],
 
-  async run(cli, options) {
+  async run(cli, given) {
+    if (given.noForward && cli.setting(listenFlags.forwardTo).origin === 'flag')
+      throw usageFailure(
+        'conflicting_flags',
+        '--no-forward does not go with --forward-to.',
+        'Keep one of them.',
+      );
+    const options = given.noForward ? { ...given, forwardTo: undefined } : given;
     const provider = providerNamed(cli, options.provider);
     const providers = configuredProviders(cli);
-    const { secrets } = await listeningSecrets(cli, provider, options);
+    const { secrets, isDevelopment } = await listeningSecrets(
+      cli,
+      provider,
+      options,
+      exposedBy(cli, options),
+    );
     const state = await openState(cli, options);
     cli.defer(state.close);
 
-    const print = options.quiet ? undefined : deliveryPrinter(cli);
+    // `verify` needs the delivery on disk, and never takes the development secret.
+    const canVerify = options.store !== 'memory' && !isDevelopment;
+    const verifyLine = (id: string): string => commandLine(cli, ['verify', id], SECRET_SOURCES);
+    const print = options.quiet ? undefined : deliveryPrinter(cli, canVerify ? verifyLine : undefined);
     const end = watchForEnd(cli, options);
     let inspector: Inspector | undefined;
     const explainer = new Explainer({ provider, providers, secrets }, state.journal, (delivery) => {

@@ -6,6 +6,7 @@ import { secretManagement } from '../../providers/secret-management.ts';
 import { changeSecret, changeSecretFlags } from '../api/change-secret.ts';
 import { nextCommand } from '../api/flags.ts';
 import { type CommandGroup, defineCommand } from '../command.ts';
+import { SECRET_VARIABLE } from '../config/variables.ts';
 import { EXIT } from '../context.ts';
 import { toggle } from '../flags/flag.ts';
 import { providerFlag } from '../flags/shared.ts';
@@ -13,12 +14,12 @@ import { providerNamed } from '../provider.ts';
 import { tableLines } from '../render/table.ts';
 import { findDevelopmentSecret } from '../secrets/development.ts';
 import { givenSecrets, secretFlags } from '../secrets/given.ts';
-import { SECRET_VARIABLE } from '../secrets/variables.ts';
 
 const generate = defineCommand({
   name: 'generate',
   summary: "Make a random secret in the provider's own format",
   flags: { provider: providerFlag },
+  runsWithoutSettings: () => true,
   examples: ['rolchat secret generate', 'rolchat secret generate --provider telm'],
 
   async run(cli, options) {

@@ -1,7 +1,9 @@
-import { dirname, relative, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { usageFailure } from '../../core/errors.ts';
 import { didYouMean } from '../../core/suggest.ts';
-import { findConfigFile } from './find.ts';
+import type { Context } from '../context.ts';
+import { nameFrom } from '../files.ts';
+import { parseConfigFile } from './parse.ts';
 import type { Settings } from './schema.ts';
 
 export interface Config {
@@ -10,44 +12,63 @@ export interface Config {
   readonly name: string;
   /** Nobody named it, so it may have come with a cloned repository. */
   readonly wasFound: boolean;
-  readonly profile?: string;
+  /** What the chosen profile itself says. */
+  readonly profile?: Settings;
   /** The chosen profile laid over the top level, with file paths made absolute. */
   readonly settings: Settings;
 }
 
-export async function loadConfig(
-  cwd: string,
-  namedPath: string | undefined,
-  profile: string | undefined,
-): Promise<Config | undefined> {
-  const file = findConfigFile(cwd, namedPath && resolve(cwd, namedPath));
-  if (!file) {
-    if (profile === undefined) return undefined;
-    throw usageFailure(
-      'unknown_profile',
-      `There is no config file, so no profile "${profile}".`,
-      'Name one with --config.',
-    );
-  }
+export interface ConfigChoice {
+  readonly config?: string;
+  readonly profile?: string;
+}
 
-  const name = namedPath ?? relative(cwd, file.filepath);
+async function settingsOf(
+  content: unknown,
+  name: string,
+  folder: string,
+  profileName: string | undefined,
+): Promise<Pick<Config, 'profile' | 'settings'>> {
   const { validateConfig } = await import('./validate.ts');
-  const { $schema: _, profiles = {}, ...base } = validateConfig(file.config ?? {}, name);
+  const { $schema: _, profiles = {}, ...base } = validateConfig(content, name);
   const names = Object.keys(profiles);
-  if (profile !== undefined && !names.includes(profile)) {
+  if (profileName !== undefined && !names.includes(profileName)) {
     throw usageFailure(
       'unknown_profile',
-      `${name} has no profile "${profile}".`,
-      `${didYouMean(profile, names)}It has: ${names.join(', ') || 'none'}.`,
+      `${name} has no profile "${profileName}".`,
+      `${didYouMean(profileName, names)}It has: ${names.join(', ') || 'none'}.`,
     );
   }
 
-  const chosen = (profile !== undefined && profiles[profile]) || {};
+  const profile = profileName === undefined ? undefined : profiles[profileName];
   // A profile that says where its secret is must not fall back on another place from the top level.
-  const inherited =
-    chosen.secretEnv || chosen.secretFile || chosen.dotenv ? { ...base, secretFile: undefined } : base;
-  const settings = { ...inherited, ...chosen, telm: { ...base.telm, ...chosen.telm } };
-  for (const key of ['secretFile', 'dotenv'] as const)
-    settings[key] &&= resolve(dirname(file.filepath), settings[key]);
-  return { path: file.filepath, name, wasFound: namedPath === undefined, profile, settings };
+  const inherited = profile?.secretEnv || profile?.dotenv ? { ...base, secretFile: undefined } : base;
+  const settings = { ...inherited, ...profile, telm: { ...base.telm, ...profile?.telm } };
+  for (const key of ['secretFile', 'dotenv'] as const) settings[key] &&= resolve(folder, settings[key]);
+  return { profile, settings };
+}
+
+/** The named config, or else the first of `candidates` that holds any settings. */
+export async function loadConfig(
+  context: Context,
+  { config: named, profile }: ConfigChoice,
+  candidates: readonly string[],
+): Promise<Config | undefined> {
+  for (const name of named ? [named] : candidates.map((path) => nameFrom(context, path))) {
+    const content = await parseConfigFile(context, name);
+    if (content === undefined && !named) continue;
+    const path = resolve(context.cwd, name);
+    return {
+      path,
+      name,
+      wasFound: !named,
+      ...(await settingsOf(content ?? {}, name, dirname(path), profile)),
+    };
+  }
+  if (profile === undefined) return undefined;
+  throw usageFailure(
+    'unknown_profile',
+    `There is no config file, so no profile "${profile}".`,
+    'Name one with --config.',
+  );
 }

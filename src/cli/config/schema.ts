@@ -24,7 +24,7 @@ export const telmEntries = {
 
 /** A key with a flag of the same meaning is checked further by that flag's parser. */
 export const settingEntries = {
-  provider: setting(v.picklist(PROVIDER_IDS, PROVIDER_IDS.join(', ')), 'Whose webhooks these are.'),
+  provider: setting(v.pipe(text, v.examples(PROVIDER_IDS)), 'Whose webhooks these are.'),
   target: setting(textOrNumber, 'Where commands send: a port, host:port/path or a URL.'),
   publicUrl: setting(text, 'The URL that the provider posts to, where a tunnel or proxy hides it.'),
   secretEnv: setting(

@@ -20,7 +20,7 @@ function describeIssue(issue: v.BaseIssue<unknown>, name: string): Failure {
     return usageFailure(
       'invalid_config',
       `${what} has a wrong value.`,
-      `${didYouMean(String(issue.input), issue.message.split(', '))}It takes ${issue.message}.`,
+      `${didYouMean(typeof issue.input === 'string' ? issue.input : '', issue.message.split(', '))}It takes ${issue.message}.`,
     );
   }
   if (HOLDS_A_SECRET.test(key)) {

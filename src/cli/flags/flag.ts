@@ -22,6 +22,9 @@ export interface Flag<Value> extends Fallbacks {
   readonly description: string;
   readonly parser?: Parser<unknown>;
   readonly defaultText?: string;
+  readonly isRepeatable?: true;
+  /** Its value is never printed. */
+  readonly isSecret?: true;
   /** Makes the flag's value from all that was given for it, each parsed already. */
   combine(given: unknown[]): Value;
 }
@@ -36,6 +39,10 @@ export function longName({ syntax }: Flag<unknown>): string {
   return /--[\w-]+/.exec(syntax)?.[0] ?? syntax;
 }
 
+export function confidential<Value>(flag: Flag<Value>): Flag<Value> {
+  return { ...flag, isSecret: true };
+}
+
 export function toggle(syntax: string, description: string): Flag<boolean> {
   return { syntax, description, combine: (given) => given.length > 0 };
 }
@@ -46,7 +53,7 @@ export function optional<Value>(
   parser: Parser<Value>,
   fallbacks?: Fallbacks,
 ): Flag<Value | undefined> {
-  return { syntax, description, parser, ...fallbacks, combine: (given) => given.at(-1) as Value | undefined };
+  return { syntax, description, parser, ...fallbacks, combine: (given) => given[0] as Value | undefined };
 }
 
 export function defaulted<Value>(
@@ -62,12 +69,12 @@ export function defaulted<Value>(
     parser,
     defaultText,
     ...fallbacks,
-    combine: (given) => given.at(-1) as Value,
+    combine: (given) => given[0] as Value,
   };
 }
 
 export function repeated<Value>(syntax: string, description: string, parser: Parser<Value>): Flag<Value[]> {
-  return { syntax, description, parser, combine: (given) => given as Value[] };
+  return { syntax, description, parser, isRepeatable: true, combine: (given) => given as Value[] };
 }
 
 /** Takes `--flag a,b` and `--flag a --flag b` alike. */
@@ -85,5 +92,12 @@ export function list<Value>(
       return items.includes(undefined) ? undefined : (items as Value[]);
     },
   };
-  return { syntax, description, parser, ...fallbacks, combine: (given) => given.flat() as Value[] };
+  return {
+    syntax,
+    description,
+    parser,
+    ...fallbacks,
+    isRepeatable: true,
+    combine: (given) => given.flat() as Value[],
+  };
 }

@@ -30,7 +30,7 @@ export function oneOf<const Choice extends string>(choices: readonly Choice[]): 
   return {
     takes: listed(choices, 'or'),
     choices,
-    parse: (text) => choices.find((choice) => choice === text),
+    parse: (text) => choices.find((choice) => choice.toLowerCase() === text.toLowerCase()),
   };
 }
 
@@ -73,7 +73,7 @@ function readTime(text: string, nowMs: number): number {
   if (/^\d+$/.test(text)) return Number(text) * SECOND;
   if (/^[+-]/.test(text))
     return nowMs + (text.startsWith('-') ? -1 : 1) * (duration.parse(text.slice(1), nowMs) ?? Number.NaN);
-  const day = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i.exec(text)?.[1];
+  const day = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)$/i.exec(text)?.[1];
   // `Date` would roll 30 February over into March.
   return day && new Date(day).toJSON()?.startsWith(day) ? Date.parse(text) : Number.NaN;
 }

@@ -3,47 +3,65 @@ import { maskUrl } from '../../core/mask.ts';
 import { didYouMean } from '../../core/suggest.ts';
 import { quoted } from '../../core/text.ts';
 import type { Config } from '../config/load.ts';
-import type { Context } from '../context.ts';
+import type { VariableSource } from '../config/variables.ts';
 import { type Flag, type Flags, longName, type OptionsOf } from './flag.ts';
 
 /** Every word that the command line gave, by the flag's long name. */
 export type GivenWords = ReadonlyMap<string, readonly string[]>;
 
+export interface SettingSources {
+  readonly given: GivenWords;
+  readonly variables: readonly VariableSource[];
+  readonly config?: Config;
+}
+
 export interface Setting {
-  readonly origin: 'flag' | 'environment' | 'config' | 'default';
+  /** `dotenv` is a .env file, named or not. */
+  readonly origin: 'flag' | 'environment' | 'dotenv' | 'config' | 'default';
   /** The flag, the variable or the config key, as a person would name it. */
   readonly source: string;
   readonly words: readonly string[];
+  /** The file that it came from, where nobody named that file. */
+  readonly foundIn?: string;
 }
 
-/** Flag, then environment, then config, then default. */
-export function findSetting(
-  flag: Flag<unknown>,
-  given: GivenWords,
-  { env }: Context,
-  config?: Config,
-): Setting {
+export function fromVariable(variable: string, place: VariableSource): Setting | undefined {
+  const word = place.get(variable);
+  if (!word) return undefined;
+  if (place.origin === 'environment') return { origin: 'environment', source: variable, words: [word] };
+  const foundIn = place.wasFound ? place.path : undefined;
+  return { origin: 'dotenv', source: `${variable} in ${place.name}`, words: [word], foundIn };
+}
+
+export function fromConfig(key: string, value: unknown, { name, path, wasFound }: Config): Setting {
+  const words = [value].flat().map(String);
+  return { origin: 'config', source: `"${key}" in ${name}`, words, foundIn: wasFound ? path : undefined };
+}
+
+/** Flag, then variable, then config, then default. */
+export function findSetting(flag: Flag<unknown>, { given, variables, config }: SettingSources): Setting {
+  const { env, configKey, defaultText } = flag;
   const words = given.get(longName(flag));
   if (words) return { origin: 'flag', source: longName(flag), words };
-  const variable = flag.env && env[flag.env];
-  if (flag.env && variable) return { origin: 'environment', source: flag.env, words: [variable] };
-  const configured = flag.configKey && config?.settings[flag.configKey];
-  if (config && configured !== undefined) {
-    return {
-      origin: 'config',
-      source: `"${flag.configKey}" in ${config.name}`,
-      words: [configured].flat().map(String),
-    };
+  // A profile was asked for by name, while the project's .env lies there for every profile.
+  const isInProfile = configKey && config?.profile?.[configKey] !== undefined;
+  for (const place of variables) {
+    const setting = env && !(isInProfile && place.origin === 'config') && fromVariable(env, place);
+    if (setting) return setting;
   }
-  return {
-    origin: 'default',
-    source: 'default',
-    words: flag.defaultText === undefined ? [] : [flag.defaultText],
-  };
+  const configured = configKey && config?.settings[configKey];
+  if (config && configKey && configured !== undefined) return fromConfig(configKey, configured, config);
+  return { origin: 'default', source: 'default', words: defaultText === undefined ? [] : [defaultText] };
 }
 
 export function parseSetting<Value>(flag: Flag<Value>, { source, words }: Setting, nowMs: number): Value {
   const { parser } = flag;
+  if (parser && !flag.isRepeatable && new Set(words).size > 1)
+    throw usageFailure(
+      'conflicting_flags',
+      `${source} was given more than once.`,
+      'It takes one value. Keep one.',
+    );
   const values = words.map((word) => {
     const value = parser ? parser.parse(word, nowMs) : word;
     if (value !== undefined) return value;
@@ -59,14 +77,12 @@ export function parseSetting<Value>(flag: Flag<Value>, { source, words }: Settin
 
 export function resolveFlags<Given extends Flags>(
   flags: Given,
-  given: GivenWords,
-  context: Context,
-  config?: Config,
+  settingOf: (flag: Flag<unknown>) => Setting,
+  nowMs: number,
 ): OptionsOf<Given> {
-  const nowMs = context.clock.now();
   const entries = Object.entries(flags).map(([name, flag]) => [
     name,
-    parseSetting(flag, findSetting(flag, given, context, config), nowMs),
+    parseSetting(flag, settingOf(flag), nowMs),
   ]);
   return Object.fromEntries(entries);
 }

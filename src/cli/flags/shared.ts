@@ -16,6 +16,12 @@ export const globalFlags = {
   debug: toggle('--debug', 'show the stack trace of an error'),
 };
 
+export const dotenvFlag = optional(
+  '--dotenv <file>',
+  "read this .env file, in place of the project's",
+  filePath,
+);
+
 export const providerFlag = defaulted(
   '--provider <id>',
   'whose webhooks these are',

@@ -2,8 +2,9 @@ import { parseJson, textAt } from '../../core/json.ts';
 import { maskUrl } from '../../core/mask.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
+import { commandWord } from '../command-line.ts';
 import type { Context } from '../context.ts';
-import { checkCommand, textOf, USUAL_START } from './plan.ts';
+import { checkWords, textOf, USUAL_START } from './plan.ts';
 import type { Answers } from './questions.ts';
 
 async function dependsOnRolchat(context: Context): Promise<boolean> {
@@ -11,15 +12,20 @@ async function dependsOnRolchat(context: Context): Promise<boolean> {
   return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, 'rolchat']));
 }
 
-export function firstCommand(provider: Provider, answers: Answers): string {
-  return answers.receiver ? checkCommand(answers) : `rolchat trigger ${Object.keys(provider.samples)[0]}`;
+/** `root` is the way from here to the project's root, where a starter is. */
+export function firstCommand(provider: Provider, answers: Answers, root: string): string {
+  if (!answers.receiver) return `rolchat trigger ${Object.keys(provider.samples)[0]}`;
+  const check = checkWords(answers)
+    .map((word) => commandWord(word))
+    .join(' ');
+  return root === '.' ? check : `cd ${commandWord(root)} && ${check}`;
 }
 
 /** What `init` could not do itself, then the command to run. */
 export async function printNextSteps(
   { terminal, context }: Cli,
-  provider: Provider,
   answers: Answers,
+  next: string,
 ): Promise<void> {
   const { secretIn, ci, receiver, target } = answers;
   if (secretIn === 'env')
@@ -37,6 +43,6 @@ export async function printNextSteps(
     receiver
       ? `Next, this starts the receiver at ${maskUrl(target)} and tests it:`
       : `Next, with your receiver running at ${maskUrl(target)}:`,
-    firstCommand(provider, answers),
+    next,
   );
 }

@@ -1,14 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
+import { usageFailure } from '../../core/errors.ts';
+import { packageFile } from '../../core/package.ts';
 import { shellWord } from '../../http/curl.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { SANDBOX_ENV_FILE } from '../api/save-secret.ts';
+import { assignmentsIn } from '../config/dotenv-text.ts';
+import { isFile, repositoryOf } from '../config/project.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
 import { wouldBeCommitted } from '../git.ts';
-import { parseDotenv, SECRET_VARIABLE } from '../secrets/variables.ts';
 import type { Answers } from './questions.ts';
-import { exampleText, packageFile, STARTERS } from './starters.ts';
+import { exampleText, STARTERS } from './starters.ts';
 
 export const CONFIG_FILE = '.rolchatrc.json';
 export const USUAL_START = 'npm start';
@@ -22,8 +25,9 @@ export interface PlannedFile {
   readonly isPrivate?: true;
 }
 
-function configFile(
+export function configFile(
   { cwd }: Context,
+  path: string,
   { provider, target, secretIn, apiUrl, pluginId }: Answers,
 ): PlannedFile {
   // A path out of the project would be true on this machine only.
@@ -38,7 +42,7 @@ function configFile(
     apiUrl,
     pluginId,
   };
-  return { path: CONFIG_FILE, content: `${JSON.stringify(config, undefined, 2)}\n` };
+  return { path, content: `${JSON.stringify(config, undefined, 2)}\n` };
 }
 
 /** Empty for a file that is not there. */
@@ -66,45 +70,58 @@ async function secretFile(
   context: Context,
   provider: Provider,
   { secretIn }: Answers,
+  variable: string,
 ): Promise<PlannedFile[]> {
   const path = SECRET_FILES[secretIn];
   if (path === undefined) return [];
+  if (existsSync(join(context.cwd, path)) && !isFile(join(context.cwd, path)))
+    throw usageFailure(
+      'cannot_save',
+      `${path} is not a file here, so it cannot hold the secret.`,
+      'Choose another --secret-in.',
+    );
   const existing = await textOf(context, path);
   const hasSecret =
     secretIn === 'file'
       ? existing.trim() !== ''
-      : (await parseDotenv(existing))[SECRET_VARIABLE] !== undefined;
-  const line = (secretIn === 'file' ? '' : `${SECRET_VARIABLE}=`) + provider.secret.generate();
+      : assignmentsIn(existing).some(({ name }) => name === variable);
+  const line = (secretIn === 'file' ? '' : `${variable}=`) + provider.secret.generate();
   return hasSecret ? [] : [{ ...addedLines(path, existing, [line]), isPrivate: true }];
 }
 
 /** The target and the provider come from the config. */
-export function checkCommand({ receiver }: Answers): string {
-  return `rolchat check --run ${shellWord(receiver ? STARTERS[receiver].command : USUAL_START)}`;
+export function checkWords({ receiver }: Answers): string[] {
+  return ['rolchat', 'check', '--run', receiver ? STARTERS[receiver].command : USUAL_START];
 }
 
-function workflowFile(answers: Answers): PlannedFile {
+/** GitHub reads workflows at the root of the repository only, which may be above the project's. */
+function workflowFile({ cwd }: Context, answers: Answers): PlannedFile {
+  const repository = repositoryOf(cwd) ?? cwd;
+  const folder = relative(repository, cwd).replaceAll(sep, '/');
   const head = '# The project needs rolchat among its dev dependencies, for `npm ci` to install it.\n';
+  const defaults = folder && `defaults:\n  run:\n    working-directory: ${JSON.stringify(folder)}\n\n`;
   const content = exampleText('github-actions.yml')
     .replace(/^(#.*\n)+/, head)
-    .replace(/rolchat check .* --junit/, () => `${checkCommand(answers)} --junit`);
-  return { path: '.github/workflows/webhooks.yml', content };
+    .replace(/^jobs:/m, (jobs) => defaults + jobs)
+    .replace(/(?<=path: )\S+$/m, (report) => (folder ? JSON.stringify(`${folder}/${report}`) : report))
+    .replace(/rolchat check .* --junit/, () => `${checkWords(answers).map(shellWord).join(' ')} --junit`);
+  return { path: relative(cwd, join(repository, '.github/workflows/webhooks.yml')), content };
 }
 
 export async function planFiles(
   context: Context,
   provider: Provider,
   answers: Answers,
+  variable: string,
 ): Promise<PlannedFile[]> {
   const { receiver, ci } = answers;
   return [
-    configFile(context, answers),
     // Before the secret, which is then never there without its rule.
     ...(await ignoreRules(context, answers)),
-    ...(await secretFile(context, provider, answers)),
+    ...(await secretFile(context, provider, answers, variable)),
     ...(receiver
       ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
       : []),
-    ...(ci ? [workflowFile(answers)] : []),
+    ...(ci ? [workflowFile(context, answers)] : []),
   ];
 }

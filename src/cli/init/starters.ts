@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { packageFile } from '../../core/package.ts';
 
 /** `check --run` tells the receiver its port in PORT. */
 export const STARTERS = {
@@ -11,11 +11,6 @@ export const STARTERS = {
 } as const;
 
 export type StarterLanguage = keyof typeof STARTERS;
-
-/** The bundle sits one folder below the package's root. */
-export function packageFile(...path: string[]): string {
-  return join(import.meta.dirname, '..', ...path);
-}
 
 export function exampleText(...path: string[]): string {
   return readFileSync(packageFile('examples', ...path), 'utf8');

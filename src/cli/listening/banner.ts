@@ -1,41 +1,16 @@
 import { maskUrl } from '../../core/mask.ts';
 import { printable } from '../../core/text.ts';
-import { shellWord } from '../../http/curl.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { longName } from '../flags/flag.ts';
-import { globalFlags } from '../flags/shared.ts';
+import { commandLine } from '../command-line.ts';
+import { SECRET_SOURCES } from '../secrets/given.ts';
 import { type ListenOptions, listenFlags } from './flags.ts';
 
-/** The command that reaches this listener from another terminal. It repeats every flag that matters, except a secret. */
-export function triggerLine(cli: Cli, provider: Provider, url: string, options: ListenOptions): string {
-  const shared = [
-    listenFlags.provider,
-    listenFlags.publicUrl,
-    listenFlags.secretFile,
-    listenFlags.dotenv,
-    globalFlags.config,
-    globalFlags.profile,
-    globalFlags.stateDir,
-  ];
-  const repeated = shared.flatMap((flag) => {
-    const { origin, words } = cli.setting(flag);
-    return origin === 'flag' ? words.flatMap((word) => [longName(flag), shellWord(word)]) : [];
-  });
-  const secret = options.sandbox
-    ? ['--sandbox']
-    : options.secret.length > 0
-      ? ['--secret <the same secret>']
-      : [];
-  return [
-    'rolchat trigger',
-    Object.keys(provider.samples)[0],
-    '--to',
-    shellWord(url),
-    ...repeated,
-    ...secret,
-    ...(options.tlsCert ? ['--insecure'] : []),
-  ].join(' ');
+/** The command that reaches this listener from another terminal. */
+export function triggerLine(cli: Cli, provider: Provider, url: string, { tlsCert }: ListenOptions): string {
+  const [type = ''] = Object.keys(provider.samples);
+  const words = ['trigger', type, '--to', url, ...(tlsCert ? ['--insecure'] : [])];
+  return commandLine(cli, words, [listenFlags.provider, listenFlags.publicUrl, ...SECRET_SOURCES]);
 }
 
 export interface Banner {

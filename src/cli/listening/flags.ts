@@ -44,6 +44,7 @@ export const listenFlags = {
   forwardTo: optional('-f, --forward-to <target>', 'pass verified, new events to your app', target, {
     configKey: 'forwardTo',
   }),
+  noForward: toggle('--no-forward', 'forward nothing, whatever the config says'),
   events: list(
     '-e, --events <types>',
     "take only these types, as in 'user.*'; acknowledge the rest",

@@ -7,7 +7,10 @@ import { deliveryLines } from '../render/delivery.ts';
 const MAX_UNREAD_BYTES = 4 * MB;
 
 /** Prints deliveries. When the reader falls behind, lines are dropped and counted: receiving must not wait for it. */
-export function deliveryPrinter({ terminal, json }: Cli): (delivery: RecordedDelivery) => void {
+export function deliveryPrinter(
+  { terminal, json }: Cli,
+  verifyLine?: (id: string) => string,
+): (delivery: RecordedDelivery) => void {
   const { out } = terminal;
   let dropped = 0;
 
@@ -25,6 +28,6 @@ export function deliveryPrinter({ terminal, json }: Cli): (delivery: RecordedDel
     if (dropped > 0 || out.stream.writableLength > MAX_UNREAD_BYTES) {
       if (dropped++ === 0) out.stream.once('drain', reportDropped);
     } else if (json) terminal.jsonLine({ event: 'delivery', ...deliveryJson(delivery) });
-    else out.print('', ...deliveryLines(out, delivery));
+    else out.print('', ...deliveryLines(out, delivery, { verifyLine }));
   };
 }

@@ -2,7 +2,7 @@ import { SECOND } from '../../core/clock.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { Secret, type Secrets } from '../../core/secret.ts';
 import { MB } from '../../core/units.ts';
-import { addressFilter } from '../../http/address.ts';
+import { addressFilter, isLoopback } from '../../http/address.ts';
 import type { Binding } from '../../http/server.ts';
 import { forwarder } from '../../listen/forwarder.ts';
 import { eventFilter, type Handler, inTurn } from '../../listen/handler.ts';
@@ -19,8 +19,11 @@ import {
 import { openRedisStore } from '../../storage/redis-store.ts';
 import type { Cli } from '../command.ts';
 import { readText } from '../files.ts';
+import { connectTo } from '../open-client.ts';
 import { usable } from '../secrets/choose.ts';
+import { deliveriesOf } from '../trust.ts';
 import type { ListenOptions } from './flags.ts';
+import { listenFlags } from './flags.ts';
 
 const IN_MEMORY_HISTORY_BYTES = 64 * MB;
 
@@ -33,6 +36,15 @@ async function openSharedStore(
     rejectUnauthorized: !insecure,
   };
   return openRedisStore({ url, namespace, tls });
+}
+
+/** The setting that opens the listener to others than this machine, if one does. */
+export function exposedBy(cli: Cli, { host, publicUrl, trustProxy }: ListenOptions): string | undefined {
+  const flag =
+    (!isLoopback(host) && listenFlags.host) ||
+    (publicUrl && listenFlags.publicUrl) ||
+    (trustProxy && listenFlags.trustProxy);
+  return flag ? cli.setting(flag).source : undefined;
 }
 
 export async function openState(cli: Cli, options: ListenOptions): Promise<ListenerState> {
@@ -87,9 +99,12 @@ async function handlerFor(
       forwardSecret === undefined
         ? undefined
         : usable(provider, { secrets: [new Secret(forwardSecret)], source: '--forward-secret' }).secrets[0];
-    const { openTransport } = await import('../open-client.ts');
-    handlers.push(forwarder({ provider, url, secret, clock, transport: await openTransport(cli, options) }));
-  } else if (forwardSecret !== undefined)
+    const setting = cli.setting(listenFlags.forwardTo);
+    const destination = { url, setting, flagName: '--forward-to', cargo: deliveriesOf(provider) };
+    handlers.push(
+      forwarder({ provider, url, secret, clock, transport: await connectTo(cli, destination, options) }),
+    );
+  } else if (cli.setting(listenFlags.forwardSecret).origin === 'flag')
     throw usageFailure('conflicting_flags', '--forward-secret signs what is forwarded.', 'Add --forward-to.');
   return inTurn(handlers);
 }

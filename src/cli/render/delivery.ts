@@ -52,7 +52,18 @@ function appLines(out: Channel, { app, outcome }: Delivery): string[] {
   ];
 }
 
-export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief = true): string[] {
+export interface DeliveryView {
+  /** Lists all that a diagnosis ruled out. */
+  readonly isFull?: boolean;
+  /** The command that would search further, where one would work. */
+  verifyLine?(id: string): string;
+}
+
+export function deliveryLines(
+  out: Channel,
+  delivery: RecordedDelivery,
+  { isFull, verifyLine }: DeliveryView = {},
+): string[] {
   const { dim } = out.paint;
   const { request, reason, checks, outcome, diagnosis } = delivery;
   const headline = [
@@ -65,9 +76,9 @@ export function deliveryLines(out: Channel, delivery: RecordedDelivery, isBrief 
   const isExplained =
     reason === undefined ||
     checks.some((check) => check.result === 'failed' && reason.startsWith(check.name));
-  const explanation = diagnosis ? diagnosisLines(out, diagnosis, isBrief) : [];
-  if (diagnosis?.leftOut.length && sequenceOf(delivery.id))
-    explanation.push(out.paint.dim(`      For a full search: rolchat verify ${delivery.id}`));
+  const explanation = diagnosis ? diagnosisLines(out, diagnosis, !isFull) : [];
+  if (verifyLine && diagnosis?.leftOut.length && sequenceOf(delivery.id))
+    explanation.push(out.paint.dim(`      For a full search: ${printable(verifyLine(delivery.id))}`));
   const result = outcome === 'rejected' || outcome === 'failed' ? 'failed' : 'skipped';
   return [
     headline.join('  '),

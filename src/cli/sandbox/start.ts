@@ -9,6 +9,7 @@ import type { SandboxEvent } from '../../sandbox/log.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { OWNER_ONLY } from '../../storage/private-files.ts';
 import { type Cli, defineCommand } from '../command.ts';
+import { SECRET_VARIABLE } from '../config/variables.ts';
 import { EXIT } from '../context.ts';
 import { defaulted, list, optional, toggle } from '../flags/flag.ts';
 import { addressRange, port, target } from '../flags/parsers.ts';
@@ -17,7 +18,7 @@ import { openTransport } from '../open-client.ts';
 import { configuredProviders } from '../provider.ts';
 import { deliveryLines } from '../render/delivery.ts';
 import { attemptLines, auditLines } from '../render/timeline.ts';
-import { SECRET_VARIABLE } from '../secrets/variables.ts';
+import { requireTrust } from '../trust.ts';
 import { untilAborted } from '../until-stopped.ts';
 import { addressFile, connectToSandbox } from './connect.ts';
 
@@ -89,6 +90,10 @@ export const start = defineCommand({
     const { terminal, stateDir } = cli;
     const { clock, signal } = cli.context;
     await refuseSecondSandbox(cli);
+    if (options.to) {
+      const cargo = { name: "sandbox's events", isReusable: false };
+      await requireTrust(cli, { url: options.to, setting: cli.setting(targetFlag), flagName: '--to', cargo });
+    }
     const { startSandbox } = await import('../../sandbox/sandbox.ts');
     const guarded = await openTransport(cli, options, (address) => isBlockedAddress(address, options.strict));
     const sandbox = await startSandbox({

@@ -2,9 +2,9 @@ import { type Failure, usageFailure } from '../../core/errors.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
+import { SECRET_VARIABLE } from '../config/variables.ts';
 import { ensureDevelopmentSecret, findDevelopmentSecret } from './development.ts';
 import { type FoundSecrets, givenSecrets, type SecretOptions, verifyingFlags } from './given.ts';
-import { SECRET_VARIABLE } from './variables.ts';
 
 const HOW_TO_GIVE = `Pass --secret, --secret-file or --dotenv, or set ${SECRET_VARIABLE}.`;
 
@@ -62,9 +62,15 @@ export async function listeningSecrets(
   cli: Cli,
   provider: Provider,
   options: SecretOptions,
+  /** The setting that shows that real deliveries are expected, if one does. */
+  exposedBy: string | undefined,
 ): Promise<FoundSecrets> {
   const given = await givenKeys(cli, provider, options);
   if (given) return usable(provider, given);
+  if (exposedBy)
+    throw noSecret(
+      `With ${exposedBy}, real deliveries are expected, and a development secret would refuse them. ${HOW_TO_GIVE}`,
+    );
   cli.terminal.warn(
     `No secret was given, so a development secret is in use. Real ${provider.name} deliveries would be refused${provider.retry ? ' and dead-lettered' : ''}.`,
   );

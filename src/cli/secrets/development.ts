@@ -18,6 +18,7 @@ function read(path: string): FoundSecrets {
   return {
     secrets: [new Secret(text, 'development secret')],
     source: path,
+    isDevelopment: true,
     createdAtMs: Math.floor(statSync(path).mtimeMs),
   };
 }

@@ -2,23 +2,28 @@ import { usageFailure } from '../../core/errors.ts';
 import { Secret, type Secrets } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { list, type OptionsOf, optional, repeated, toggle } from '../flags/flag.ts';
+import type { VariableSource } from '../config/variables.ts';
+import { companionsOf, SECRET_VARIABLE } from '../config/variables.ts';
+import { confidential, list, type OptionsOf, optional, repeated, toggle } from '../flags/flag.ts';
 import { anyText, filePath, someText, time } from '../flags/parsers.ts';
+import { dotenvFlag } from '../flags/shared.ts';
+import { locateSecret } from './place.ts';
 import { readSecretFile } from './secret-file.ts';
-import { companionsOf, SECRET_VARIABLE, type VariableSource, variableSources } from './variables.ts';
-
-export const dotenvFlag = optional('--dotenv <file>', 'read secrets from this .env file', filePath);
 
 export const secretFlags = {
-  secret: repeated(
-    '-s, --secret <secret>',
-    `the secret; of several, the first signs and any verifies (env: ${SECRET_VARIABLE})`,
-    anyText,
+  secret: confidential(
+    repeated(
+      '-s, --secret <secret>',
+      `the secret; of several, the first signs and any verifies (env: ${SECRET_VARIABLE})`,
+      anyText,
+    ),
   ),
   secretFile: repeated('--secret-file <file>', 'read the secret from this file', filePath),
   dotenv: dotenvFlag,
   sandbox: toggle('--sandbox', "use the running sandbox's secrets"),
 };
+
+export const SECRET_SOURCES = Object.values(secretFlags);
 
 export const verifyingFlags = {
   previousUntil: optional(
@@ -45,6 +50,7 @@ export interface FoundSecrets {
   /** Where they came from, as a person would say it. */
   readonly source: string;
   readonly createdAtMs?: number;
+  readonly isDevelopment?: true;
 }
 
 function labelled(texts: readonly string[], source: string, previousUntilMs?: number): FoundSecrets {
@@ -63,65 +69,36 @@ function labelled(texts: readonly string[], source: string, previousUntilMs?: nu
 
 function fromVariables(
   cli: Cli,
-  { name, values }: VariableSource,
+  { name, get }: VariableSource,
   variable: string,
   previousUntilMs?: number,
 ): FoundSecrets {
   const { previous, previousUntil, createdAt } = companionsOf(variable);
   const timeIn = (key: string): number | undefined => {
-    const text = values[key];
+    const text = get(key);
     const timeMs = text ? time.parse(text, cli.context.clock.now()) : undefined;
     if (!text || timeMs !== undefined) return timeMs;
     throw usageFailure('invalid_value', `${key} in ${name} is not a time.`, `It takes ${time.takes}.`);
   };
-  const texts = [values[variable], values[previous]].filter((text) => text !== undefined);
+  const texts = [get(variable) ?? '', get(previous) || []].flat();
   return {
     ...labelled(texts, `${variable} in ${name}`, previousUntilMs ?? timeIn(previousUntil)),
     createdAtMs: timeIn(createdAt),
   };
 }
 
-/** The secrets that the user pointed to. They all come from one place: the first that has any. */
+/** The secrets that the user pointed to. They all come from one place. */
 export async function givenSecrets(
   cli: Cli,
   provider: Provider,
   options: SecretOptions,
 ): Promise<FoundSecrets | undefined> {
-  const { context, config } = cli;
-  if (options.sandbox) {
-    if (options.secret.length + options.secretFile.length > 0)
-      throw usageFailure(
-        'conflicting_flags',
-        '--sandbox brings its own secrets.',
-        'Leave out --secret and --secret-file.',
-      );
-    return (await import('./from-sandbox.ts')).sandboxSecrets(cli, provider);
-  }
-  const inFiles = await Promise.all(options.secretFile.map((path) => readSecretFile(context, path)));
-  if (options.secret.length + inFiles.length > 0) {
-    const source = options.secret.length > 0 ? '--secret' : options.secretFile.join(' and ');
-    return labelled([...options.secret, ...inFiles], source, options.previousUntil);
-  }
-
-  const { secretEnv, secretFile, dotenv } = config?.settings ?? {};
-  for await (const source of variableSources(cli, options.dotenv)) {
-    // The config's own .env file is read for the name that the config gives, and for no other.
-    const names =
-      source.origin === 'config'
-        ? [secretEnv ?? SECRET_VARIABLE]
-        : [SECRET_VARIABLE, secretEnv ?? SECRET_VARIABLE];
-    const variable = names.find((name) => source.values[name] !== undefined);
-    if (variable) return fromVariables(cli, source, variable, options.previousUntil);
-    if (source.origin === 'flag') break;
-  }
-  if (secretFile && !options.dotenv) return labelled([await readSecretFile(context, secretFile)], secretFile);
-
-  // Having been told where to look, we must not quietly use some other secret.
-  const place = options.dotenv ?? dotenv ?? (secretEnv && 'the environment');
+  const place = locateSecret(cli, options);
   if (!place) return undefined;
-  throw usageFailure(
-    'no_secret',
-    `${secretEnv ?? SECRET_VARIABLE} is not set in ${place}.`,
-    'Set it there, or pass --secret.',
-  );
+  if (place.kind === 'sandbox') return (await import('./from-sandbox.ts')).sandboxSecrets(cli, provider);
+  if (place.kind === 'variable')
+    return fromVariables(cli, place.source, place.variable, options.previousUntil);
+  const inFiles = await Promise.all(place.files.map((path) => readSecretFile(cli.context, path)));
+  const source = place.texts.length > 0 ? '--secret' : place.files.join(' and ');
+  return labelled([...place.texts, ...inFiles], source, options.previousUntil);
 }

@@ -7,16 +7,16 @@ import { faultyRequests } from '../../deliver/faults.ts';
 import { type OutgoingEvent, signedRequest, timestampAt } from '../../deliver/outgoing.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { answerJson } from '../../receive/delivery-json.ts';
-import { confirmConfiguredHost } from '../api/trust.ts';
 import type { Cli } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
 import { targetFlag } from '../flags/shared.ts';
-import { networkFailure, openTransport } from '../open-client.ts';
+import { connectTo, networkFailure } from '../open-client.ts';
 import { answerBodyLines, answerSummary, describeStep } from '../render/answer.ts';
 import { mark } from '../render/checks.ts';
 import { failureJson } from '../render/failure.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { withSpinner } from '../spinner.ts';
+import { deliveriesOf } from '../trust.ts';
 import { printDryRun } from './dry-run.ts';
 import { checkCombination, meetsExpectation, refuseFramingHeaders, type SendingOptions } from './flags.ts';
 
@@ -118,9 +118,13 @@ export async function sendEvents(
     return EXIT.ok;
   }
 
-  if (provider.scheme.sendsSecret)
-    await confirmConfiguredHost(cli, url, cli.setting(targetFlag), `${provider.name} credentials`, '--to');
-  const transport = await openTransport(cli, options);
+  const destination = {
+    url,
+    setting: cli.setting(targetFlag),
+    flagName: '--to',
+    cargo: deliveriesOf(provider),
+  };
+  const transport = await connectTo(cli, destination, options);
   const sender: Sender = {
     provider,
     secret,

@@ -1,0 +1,72 @@
+import { basename, extname } from 'node:path';
+import { type Failure, messageOf, usageFailure } from '../../core/errors.ts';
+import { valueAt } from '../../core/json.ts';
+import type { Context } from '../context.ts';
+import { readText } from '../files.ts';
+
+const MAX_DEPTH = 20;
+const MAX_VALUES = 10_000;
+const MAX_ALIASES = 100;
+
+const FORMATS: Readonly<Record<string, 'JSON' | 'YAML'>> = {
+  '.json': 'JSON',
+  '.yaml': 'YAML',
+  '.yml': 'YAML',
+  '': 'YAML',
+};
+
+function invalid(
+  name: string,
+  problem: string,
+  hint = 'Mend it, or name another file with --config.',
+): Failure {
+  return usageFailure('invalid_config', `${name} ${problem}.`, hint);
+}
+
+const tooDeep = (name: string): Failure => invalid(name, `is nested over ${MAX_DEPTH} levels deep`);
+
+/** An alias repeats a value without copying it, so a few lines can stand for a billion values. */
+function refuseSprawl(content: unknown, name: string): void {
+  let values = 0;
+  function visit(value: unknown, depth: number): void {
+    if (depth > MAX_DEPTH) throw tooDeep(name);
+    if (++values > MAX_VALUES) throw invalid(name, `has over ${MAX_VALUES} values, with its aliases counted`);
+    if (typeof value === 'object' && value !== null)
+      for (const inner of Object.values(value)) visit(inner, depth + 1);
+  }
+  visit(content, 0);
+}
+
+async function parse(text: string, format: 'JSON' | 'YAML', name: string): Promise<unknown> {
+  if (format === 'YAML' && (text.match(/(?<=[\s[{,])\*[^\s,'"]/g)?.length ?? 0) > MAX_ALIASES)
+    throw invalid(name, `has over ${MAX_ALIASES} YAML aliases`);
+  try {
+    if (format === 'JSON') return JSON.parse(text);
+    // Only its loader: a cosmiconfig explorer runs any `.config/config.js`, and follows `$import`.
+    const { defaultLoadersSync } = await import('cosmiconfig');
+    return defaultLoadersSync['.yaml'](name, text);
+  } catch (error) {
+    if (error instanceof RangeError || messageOf(error).includes('maxDepth')) throw tooDeep(name);
+    // Both parsers quote the file around the mistake, which might show a secret.
+    const problem = messageOf(error)
+      .replace(/^YAML Error.*\n/, '')
+      .replace(/(\n|, (\.\.\.)?").*/s, '');
+    throw invalid(name, `is not valid ${format}: ${problem}`);
+  }
+}
+
+/** What a file holds of our settings, as data; `undefined` if it holds none. `name` is its path from here. */
+export async function parseConfigFile(context: Context, name: string): Promise<unknown> {
+  const format = FORMATS[extname(name).toLowerCase()];
+  if (!format)
+    throw invalid(
+      name,
+      'cannot be a config',
+      'Its name must end in .json, .yaml or .yml, or have no extension.',
+    );
+  const text = await readText(context, name);
+  const whole = text.trim() === '' ? undefined : await parse(text, format, name);
+  const content = basename(name) === 'package.json' ? valueAt(whole, ['rolchat']) : whole;
+  refuseSprawl(content, name);
+  return content ?? undefined;
+}

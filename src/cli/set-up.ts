@@ -1,0 +1,61 @@
+import { dirname, resolve } from 'node:path';
+import { Failure } from '../core/errors.ts';
+import type { Cli, Command } from './command.ts';
+import { loadConfig } from './config/load.ts';
+import { lookAround } from './config/project.ts';
+import { environmentOf, loadVariables } from './config/variables.ts';
+import type { Context } from './context.ts';
+import { findSetting, type GivenWords, resolveFlags, type SettingSources } from './flags/resolve.ts';
+import { dotenvFlag, globalFlags } from './flags/shared.ts';
+import type { Terminal } from './terminal.ts';
+
+async function defaultStateDir(): Promise<string> {
+  const { default: envPaths } = await import('env-paths');
+  const { log, data } = envPaths('rolchat', { suffix: '' });
+  // On Linux, env-paths calls XDG_STATE_HOME "log".
+  return process.platform === 'linux' ? log : data;
+}
+
+/** Finds the project, and reads its config and its .env file. */
+export async function setUp(
+  command: Command,
+  given: GivenWords,
+  context: Context,
+  terminal: Terminal,
+  defer: Cli['defer'],
+): Promise<Cli> {
+  // What chooses the files cannot come from them, and a found file has no say in where the state is kept.
+  const early: SettingSources = { given, variables: [environmentOf(context)] };
+  const flags = { ...globalFlags, dotenv: dotenvFlag };
+  const globals = resolveFlags(flags, (flag) => findSetting(flag, early), context.clock.now());
+  const { configPaths, roots } = lookAround(context);
+
+  async function readSettings(): Promise<SettingSources> {
+    const config = await loadConfig(context, globals, configPaths);
+    const folders = config ? [dirname(config.path)] : roots.length > 0 ? roots : [context.cwd];
+    return {
+      given,
+      config,
+      variables: await loadVariables(context, { config, dotenv: globals.dotenv, folders }),
+    };
+  }
+
+  const sources = await readSettings().catch((error) => {
+    if (!(error instanceof Failure) || !command.runsWithoutSettings?.(given)) throw error;
+    terminal.warn(`${error.message} Going on without it.`);
+    return { given, config: undefined, variables: [environmentOf(context)] };
+  });
+  const { config, variables } = sources;
+  return {
+    context,
+    terminal,
+    config,
+    variables,
+    defer,
+    json: globals.json,
+    project: config ? dirname(config.path) : roots[0],
+    stateDir: resolve(context.cwd, globals.stateDir ?? (await defaultStateDir())),
+    setting: (flag) =>
+      findSetting(flag, Object.values(globalFlags).some((global) => global === flag) ? early : sources),
+  };
+}

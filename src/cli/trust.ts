@@ -1,0 +1,54 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { usageFailure } from '../core/errors.ts';
+import { isLoopbackUrl } from '../http/address.ts';
+import type { Provider } from '../providers/provider.ts';
+import { ensurePrivateFile } from '../storage/private-files.ts';
+import type { Cli } from './command.ts';
+import type { Setting } from './flags/resolve.ts';
+import { confirm } from './prompts.ts';
+
+/** What a request carries that its receiver could misuse. */
+export interface Cargo {
+  readonly name: string;
+  /** A password or token, which whoever reads it can use again. */
+  readonly isReusable: boolean;
+}
+
+export interface Destination {
+  readonly url: string;
+  /** Where the URL came from. */
+  readonly setting: Setting;
+  /** The flag that names it outright. */
+  readonly flagName: string;
+  readonly cargo: Cargo;
+}
+
+export const API_TOKEN: Cargo = { name: 'API token', isReusable: true };
+
+export function deliveriesOf({ name, scheme }: Provider): Cargo {
+  return scheme.sendsSecret
+    ? { name: `${name} credentials`, isReusable: true }
+    : { name: 'validly signed events', isReusable: false };
+}
+
+/**
+ * A config or .env file that came with a cloned repository must not decide where a credential goes.
+ * `--yes` is no answer to this: scripts pass it without ever seeing the host.
+ */
+export async function requireTrust(cli: Cli, { url, setting, flagName, cargo }: Destination): Promise<void> {
+  if (!setting.foundIn || isLoopbackUrl(url)) return;
+  const { origin, protocol } = new URL(url);
+  if (cargo.isReusable && protocol === 'http:')
+    throw usageFailure(
+      'insecure_target',
+      `Your ${cargo.name} would travel unencrypted to ${origin}, named by ${setting.source}.`,
+      `Use https://, or pass ${flagName} if that network is your own.`,
+    );
+  const path = join(cli.stateDir, 'trusted-hosts.jsonl');
+  const line = JSON.stringify({ config: setting.foundIn, origin, credential: cargo.name });
+  if (existsSync(path) && readFileSync(path, 'utf8').split('\n').includes(line)) return;
+  await confirm(cli, `Send your ${cargo.name} to ${origin}, named by ${setting.source}?`, flagName);
+  ensurePrivateFile(path);
+  appendFileSync(path, `${line}\n`);
+}
