@@ -75,6 +75,8 @@ _rolchat_look_up() {
     'rolchat sandbox emit --state-dir' | \
     'rolchat sandbox advance --config' | \
     'rolchat sandbox advance --state-dir' | \
+    'rolchat sandbox status --config' | \
+    'rolchat sandbox status --state-dir' | \
     'rolchat sandbox endpoint --config' | \
     'rolchat sandbox endpoint --state-dir' | \
     'rolchat sandbox endpoint add --config' | \
@@ -93,6 +95,8 @@ _rolchat_look_up() {
     'rolchat sandbox log --state-dir' | \
     'rolchat sandbox audit --config' | \
     'rolchat sandbox audit --state-dir' | \
+    'rolchat sandbox reset --config' | \
+    'rolchat sandbox reset --state-dir' | \
     'rolchat secret --config' | \
     'rolchat secret --state-dir' | \
     'rolchat secret generate --config' | \
@@ -271,14 +275,18 @@ _rolchat_look_up() {
     'rolchat sandbox emit --set' | \
     'rolchat sandbox emit --remove' | \
     'rolchat sandbox emit --event-id' | \
+    'rolchat sandbox emit --count' | \
     'rolchat sandbox emit --profile' | \
     'rolchat sandbox advance' | \
     'rolchat sandbox advance --profile' | \
+    'rolchat sandbox status' | \
+    'rolchat sandbox status --profile' | \
     'rolchat sandbox endpoint --profile' | \
     'rolchat sandbox endpoint add' | \
     'rolchat sandbox endpoint add --to' | \
     'rolchat sandbox endpoint add --group' | \
     'rolchat sandbox endpoint add --max-body' | \
+    'rolchat sandbox endpoint add --allow-ip' | \
     'rolchat sandbox endpoint add --profile' | \
     'rolchat sandbox endpoint list' | \
     'rolchat sandbox endpoint list --profile' | \
@@ -286,6 +294,7 @@ _rolchat_look_up() {
     'rolchat sandbox endpoint edit --to' | \
     'rolchat sandbox endpoint edit --group' | \
     'rolchat sandbox endpoint edit --max-body' | \
+    'rolchat sandbox endpoint edit --allow-ip' | \
     'rolchat sandbox endpoint edit --profile' | \
     'rolchat sandbox endpoint remove' | \
     'rolchat sandbox endpoint remove --profile' | \
@@ -299,6 +308,8 @@ _rolchat_look_up() {
     'rolchat sandbox log --profile' | \
     'rolchat sandbox audit' | \
     'rolchat sandbox audit --profile' | \
+    'rolchat sandbox reset' | \
+    'rolchat sandbox reset --profile' | \
     'rolchat secret --profile' | \
     'rolchat secret generate' | \
     'rolchat secret generate --profile' | \
@@ -326,6 +337,8 @@ _rolchat_look_up() {
     'rolchat test-signature --profile' | \
     'rolchat dlq --profile' | \
     'rolchat dlq replay' | \
+    'rolchat dlq replay --match' | \
+    'rolchat dlq replay --rate' | \
     'rolchat dlq replay --since' | \
     'rolchat dlq replay --api-url' | \
     'rolchat dlq replay --token' | \
@@ -358,6 +371,7 @@ _rolchat_look_up() {
     'rolchat history show:flags' | \
     'rolchat sandbox:flags' | \
     'rolchat sandbox advance:flags' | \
+    'rolchat sandbox status:flags' | \
     'rolchat sandbox endpoint:flags' | \
     'rolchat sandbox endpoint list:flags' | \
     'rolchat sandbox endpoint remove:flags' | \
@@ -382,6 +396,10 @@ _rolchat_look_up() {
     'rolchat secret show --provider' | \
     'rolchat secret rotate --provider' | \
     'rolchat secret revoke --provider' | \
+    'rolchat test-signature --provider' | \
+    'rolchat dlq replay --provider' | \
+    'rolchat dlq list --provider' | \
+    'rolchat dlq show --provider' | \
     'rolchat config show --provider')
       offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify' ;;
     'rolchat init --secret-in')
@@ -403,7 +421,7 @@ _rolchat_look_up() {
     'rolchat sandbox endpoint edit --events' | \
     'rolchat dlq replay --type' | \
     'rolchat dlq list --type')
-      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push ping app_mention url_verification orders/create' ;;
+      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left ping message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push app_mention url_verification orders/create' ;;
     'rolchat history')
       offer='list show replay export clear' ;;
     'rolchat history list:flags')
@@ -429,7 +447,7 @@ _rolchat_look_up() {
     'rolchat send --fault')
       offer='stale future bad-signature tampered unsigned replay duplicate' ;;
     'rolchat send:flags')
-      offer='--data --to --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--data --inbound --to --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign:flags')
       offer='--data --format --provider --secret --secret-file --dotenv --sandbox --timestamp --event-id --nonce --url --header --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign --format')
@@ -439,22 +457,24 @@ _rolchat_look_up() {
     'rolchat check:flags')
       offer='--to --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox')
-      offer='start emit advance endpoint log audit' ;;
+      offer='start emit advance status endpoint log audit reset' ;;
     'rolchat sandbox start:flags')
       offer='--to --port --strict --allow-ip --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox emit:flags')
-      offer='--provider --set --remove --event-id --body --json --config --profile --state-dir --debug --help' ;;
+      offer='--provider --set --remove --event-id --body --count --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox emit --provider' | \
     'rolchat sandbox endpoint add --provider')
       offer='rolchat rolchat-automation telm' ;;
     'rolchat sandbox endpoint')
       offer='add list edit remove enable ping' ;;
     'rolchat sandbox endpoint add:flags')
-      offer='--provider --to --events --group --max-body --json --config --profile --state-dir --debug --help' ;;
+      offer='--provider --to --events --group --max-body --allow-ip --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox endpoint edit:flags')
-      offer='--to --events --group --max-body --json --config --profile --state-dir --debug --help' ;;
+      offer='--to --events --group --max-body --allow-ip --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox log:flags')
       offer='--limit --endpoint --json --config --profile --state-dir --debug --help' ;;
+    'rolchat sandbox reset:flags')
+      offer='--yes --json --config --profile --state-dir --debug --help' ;;
     'rolchat secret')
       offer='generate show rotate revoke' ;;
     'rolchat secret generate:flags')
@@ -463,16 +483,17 @@ _rolchat_look_up() {
       offer='--reveal --provider --secret --secret-file --dotenv --sandbox --json --config --profile --state-dir --debug --help' ;;
     'rolchat secret rotate:flags' | \
     'rolchat secret revoke:flags')
-      offer='--save --yes --provider --api-url --token --plugin-id --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
-    'rolchat test-signature:flags' | \
-    'rolchat dlq show:flags')
-      offer='--api-url --token --plugin-id --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--save --reveal --dry-run --yes --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+    'rolchat test-signature:flags')
+      offer='--watch --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat dlq')
       offer='replay list show' ;;
     'rolchat dlq replay:flags')
-      offer='--all --since --type --dry-run --yes --api-url --token --plugin-id --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--match --resume --rate --watch --all --since --type --dry-run --yes --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat dlq list:flags')
-      offer='--since --type --api-url --token --plugin-id --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--since --type --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+    'rolchat dlq show:flags')
+      offer='--api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat config')
       offer=show ;;
     'rolchat config show:flags')

@@ -112,6 +112,8 @@ function __rolchat_look_up
             'rolchat sandbox emit --state-dir' \
             'rolchat sandbox advance --config' \
             'rolchat sandbox advance --state-dir' \
+            'rolchat sandbox status --config' \
+            'rolchat sandbox status --state-dir' \
             'rolchat sandbox endpoint --config' \
             'rolchat sandbox endpoint --state-dir' \
             'rolchat sandbox endpoint add --config' \
@@ -130,6 +132,8 @@ function __rolchat_look_up
             'rolchat sandbox log --state-dir' \
             'rolchat sandbox audit --config' \
             'rolchat sandbox audit --state-dir' \
+            'rolchat sandbox reset --config' \
+            'rolchat sandbox reset --state-dir' \
             'rolchat secret --config' \
             'rolchat secret --state-dir' \
             'rolchat secret generate --config' \
@@ -308,14 +312,18 @@ function __rolchat_look_up
             'rolchat sandbox emit --set' \
             'rolchat sandbox emit --remove' \
             'rolchat sandbox emit --event-id' \
+            'rolchat sandbox emit --count' \
             'rolchat sandbox emit --profile' \
             'rolchat sandbox advance' \
             'rolchat sandbox advance --profile' \
+            'rolchat sandbox status' \
+            'rolchat sandbox status --profile' \
             'rolchat sandbox endpoint --profile' \
             'rolchat sandbox endpoint add' \
             'rolchat sandbox endpoint add --to' \
             'rolchat sandbox endpoint add --group' \
             'rolchat sandbox endpoint add --max-body' \
+            'rolchat sandbox endpoint add --allow-ip' \
             'rolchat sandbox endpoint add --profile' \
             'rolchat sandbox endpoint list' \
             'rolchat sandbox endpoint list --profile' \
@@ -323,6 +331,7 @@ function __rolchat_look_up
             'rolchat sandbox endpoint edit --to' \
             'rolchat sandbox endpoint edit --group' \
             'rolchat sandbox endpoint edit --max-body' \
+            'rolchat sandbox endpoint edit --allow-ip' \
             'rolchat sandbox endpoint edit --profile' \
             'rolchat sandbox endpoint remove' \
             'rolchat sandbox endpoint remove --profile' \
@@ -336,6 +345,8 @@ function __rolchat_look_up
             'rolchat sandbox log --profile' \
             'rolchat sandbox audit' \
             'rolchat sandbox audit --profile' \
+            'rolchat sandbox reset' \
+            'rolchat sandbox reset --profile' \
             'rolchat secret --profile' \
             'rolchat secret generate' \
             'rolchat secret generate --profile' \
@@ -363,6 +374,8 @@ function __rolchat_look_up
             'rolchat test-signature --profile' \
             'rolchat dlq --profile' \
             'rolchat dlq replay' \
+            'rolchat dlq replay --match' \
+            'rolchat dlq replay --rate' \
             'rolchat dlq replay --since' \
             'rolchat dlq replay --api-url' \
             'rolchat dlq replay --token' \
@@ -395,6 +408,7 @@ function __rolchat_look_up
             'rolchat history show:flags' \
             'rolchat sandbox:flags' \
             'rolchat sandbox advance:flags' \
+            'rolchat sandbox status:flags' \
             'rolchat sandbox endpoint:flags' \
             'rolchat sandbox endpoint list:flags' \
             'rolchat sandbox endpoint remove:flags' \
@@ -441,6 +455,10 @@ function __rolchat_look_up
             'rolchat secret show --provider' \
             'rolchat secret rotate --provider' \
             'rolchat secret revoke --provider' \
+            'rolchat test-signature --provider' \
+            'rolchat dlq replay --provider' \
+            'rolchat dlq list --provider' \
+            'rolchat dlq show --provider' \
             'rolchat config show --provider'
             printf '%s\t%s\n' \
                 'rolchat' '' \
@@ -485,7 +503,7 @@ function __rolchat_look_up
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
-                '--public-key' 'verify with this public key (Telnyx)' \
+                '--public-key' 'verify with this public key (Telnyx, Standard Webhooks)' \
                 '--verify-token' 'the token of the subscription handshake (Meta)' \
                 '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
                 '--store' 'where nonces and event ids are kept: sqlite, memory or a redis:// URL' \
@@ -534,6 +552,7 @@ function __rolchat_look_up
                 'user.muted' '' \
                 'user.joined' '' \
                 'user.left' '' \
+                'ping' '' \
                 'message.received' '' \
                 'call.completed' '' \
                 'message-received' '' \
@@ -542,7 +561,6 @@ function __rolchat_look_up
                 'customer.created' '' \
                 'contact.created' '' \
                 'push' '' \
-                'ping' '' \
                 'app_mention' '' \
                 'url_verification' '' \
                 'orders/create' ''
@@ -678,6 +696,7 @@ function __rolchat_look_up
         case 'rolchat send:flags'
             printf '%s\t%s\n' \
                 '--data' 'use this text as the body' \
+                '--inbound' 'post into RolChat as your own system; taken for granted for its inbound URLs' \
                 '--to' 'where to send: a port, host:port/path or a URL' \
                 '--provider' 'whose webhooks these are' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
@@ -746,7 +765,7 @@ function __rolchat_look_up
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
-                '--public-key' 'verify with this public key (Telnyx)' \
+                '--public-key' 'verify with this public key (Telnyx, Standard Webhooks)' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -785,15 +804,17 @@ function __rolchat_look_up
                 'start' 'Run the sandbox until it is stopped' \
                 'emit' 'Make an event happen, and show its first attempts' \
                 'advance' 'Skip the sandbox\'s clock ahead, and show all that falls due' \
+                'status' 'Show the sandbox\'s clock, its secrets and what waits' \
                 'endpoint' 'Manage the receivers that the sandbox delivers to' \
                 'log' 'Show recent delivery attempts' \
-                'audit' 'Show audit entries, and the notices that would have been sent'
+                'audit' 'Show audit entries, and the notices that would have been sent' \
+                'reset' 'Start over, with new secrets, no events and the real time'
         case 'rolchat sandbox start:flags'
             printf '%s\t%s\n' \
                 '--to' 'deliver events to this receiver' \
                 '--port' 'listen on this port; 0 picks a free one' \
                 '--strict' 'apply the platforms\' URL rules to loopback too' \
-                '--allow-ip' 'the plugin\'s allowed_source_ips, for inbound posts of your own' \
+                '--allow-ip' 'the default plugin\'s allowed_source_ips, for inbound posts of your own' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
                 '--json' 'print JSON instead of text' \
@@ -809,6 +830,7 @@ function __rolchat_look_up
                 '--remove' 'remove a field (repeatable)' \
                 '--event-id' 'use this event id' \
                 '--body' 'deliver this file instead of the sample' \
+                '--count' 'make this many' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -836,6 +858,7 @@ function __rolchat_look_up
                 '--events' 'deliver only these types; \'user.*\' and \'*\' work' \
                 '--group' 'deliver only this Telm group\'s events, or all' \
                 '--max-body' 'the largest body to deliver' \
+                '--allow-ip' 'a plugin\'s allowed_source_ips, for inbound posts of your own' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -848,6 +871,7 @@ function __rolchat_look_up
                 '--events' 'deliver only these types; \'user.*\' and \'*\' work' \
                 '--group' 'deliver only this Telm group\'s events, or all' \
                 '--max-body' 'the largest body to deliver' \
+                '--allow-ip' 'a plugin\'s allowed_source_ips, for inbound posts of your own' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -858,6 +882,15 @@ function __rolchat_look_up
             printf '%s\t%s\n' \
                 '--limit' 'show at most this many' \
                 '--endpoint' 'show only this endpoint\'s' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
+        case 'rolchat sandbox reset:flags'
+            printf '%s\t%s\n' \
+                '--yes' 'do not ask for confirmation' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -896,12 +929,14 @@ function __rolchat_look_up
         case 'rolchat secret rotate:flags' \
             'rolchat secret revoke:flags'
             printf '%s\t%s\n' \
-                '--save' 'write the new secret to this .env file instead of printing it' \
+                '--save' 'write the new secret to this .env file (repeatable)' \
+                '--reveal' 'print the new secret' \
+                '--dry-run' 'show the call and the files that would change, and send nothing' \
                 '--yes' 'do not ask for confirmation' \
-                '--provider' 'whose webhooks these are' \
                 '--api-url' 'the API\'s base URL; there is no default' \
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
+                '--provider' 'whose webhooks these are' \
                 '--sandbox' 'call the running sandbox instead' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
@@ -913,12 +948,13 @@ function __rolchat_look_up
                 '--state-dir' 'keep history and other state here' \
                 '--debug' 'show the stack trace of an error' \
                 '--help' 'show this help'
-        case 'rolchat test-signature:flags' \
-            'rolchat dlq show:flags'
+        case 'rolchat test-signature:flags'
             printf '%s\t%s\n' \
+                '--watch' 'follow the history of the local listener, and report what arrives' \
                 '--api-url' 'the API\'s base URL; there is no default' \
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
+                '--provider' 'whose webhooks these are' \
                 '--sandbox' 'call the running sandbox instead' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
@@ -937,7 +973,11 @@ function __rolchat_look_up
                 'show' 'Show a dead letter, with its attempts and body (sandbox only)'
         case 'rolchat dlq replay:flags'
             printf '%s\t%s\n' \
-                '--all' 'every dead letter (sandbox only)' \
+                '--match' 'take the words of standard input that match, as in \'dlq_*\'' \
+                '--resume' 'go on with what an earlier run left' \
+                '--rate' 'make at most this many requests a second' \
+                '--watch' 'follow the history of the local listener, and report what arrives' \
+                '--all' 'every dead letter of the plugin (sandbox only)' \
                 '--since' 'only entries dead from this time, or from so long ago, as in 2h' \
                 '--type' 'only these event types; \'user.*\' works' \
                 '--dry-run' 'print what would be replayed, and send nothing' \
@@ -945,6 +985,7 @@ function __rolchat_look_up
                 '--api-url' 'the API\'s base URL; there is no default' \
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
+                '--provider' 'whose webhooks these are' \
                 '--sandbox' 'call the running sandbox instead' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \
@@ -963,6 +1004,24 @@ function __rolchat_look_up
                 '--api-url' 'the API\'s base URL; there is no default' \
                 '--token' 'the API token' \
                 '--plugin-id' 'the plugin\'s id' \
+                '--provider' 'whose webhooks these are' \
+                '--sandbox' 'call the running sandbox instead' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
+                '--timeout' 'wait this long for an answer' \
+                '--ca' 'also trust the certificates in this PEM file' \
+                '--insecure' 'do not verify TLS certificates' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
+        case 'rolchat dlq show:flags'
+            printf '%s\t%s\n' \
+                '--api-url' 'the API\'s base URL; there is no default' \
+                '--token' 'the API token' \
+                '--plugin-id' 'the plugin\'s id' \
+                '--provider' 'whose webhooks these are' \
                 '--sandbox' 'call the running sandbox instead' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--timeout' 'wait this long for an answer' \

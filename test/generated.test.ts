@@ -53,11 +53,14 @@ A field that does not apply is left out. Three shapes recur:
 
 - A *delivery* has \`id\`, \`receivedAt\`, \`provider\`, \`from\`, \`method\`, \`path\`, \`eventId\`, \`eventType\`, \`status\`, \`outcome\`, \`reason\`, \`durationMs\`, \`checks\`, \`notes\`, \`diagnosis\`, \`replayOf\` and \`app\`. Its \`eventId\` and \`eventType\` may be null.
 - A *timeline* has \`nowMs\`, \`attempts\` and \`audit\`.
-- An *endpoint* has \`id\`, \`provider\`, \`url\`, \`enabled\`, \`events\`, \`group\` and \`maxBodyBytes\`.
+- An *endpoint* has \`id\`, \`provider\`, \`url\`, \`enabled\`, \`events\`, \`group\`, \`maxBodyBytes\` and \`allowIp\`.
 `;
 
 const SENT =
   '`ok`, `attempts`, `error`; with `--dry-run` also `dryRun`, `request`, `plan`, `jitter`, `timeoutMs`';
+
+const CHANGED =
+  '`outcome` (changed, unchanged or unknown), `apiUrl`, `pluginId`, `secret` (with `--save`, only if `--reveal` is given or saving fails), `fingerprint`, `previousUntil`, `savedTo`, `saved` (the first of those), `variable`, `recoveryFile`, `error`, `reply`; with `--dry-run`, `dryRun`, `method`, `url`, `files`';
 
 const JSON_FIELDS = {
   demo: '`ok`, `deliveries` (each a delivery, with `step`)',
@@ -86,17 +89,20 @@ const JSON_FIELDS = {
   'sandbox endpoint remove': '`id`, `removed`',
   'sandbox endpoint enable': 'An endpoint',
   'sandbox endpoint ping': 'A timeline',
+  'sandbox status':
+    '`nowMs`, `skippedMs`, `endpoints` (each an endpoint, with `fingerprint`, `secretCreatedAtMs`, `previous`, `waiting`, `deadLetters`)',
+  'sandbox reset': '`reset`',
   'sandbox log': 'A timeline',
   'sandbox audit': 'A timeline',
   'secret generate': '`provider`, `secret`, `publicKey`',
   'secret show':
     '`provider`, `fingerprint`, `source`, `createdAt`, `ageMs`, `rotationDue`, `previous`; with `--reveal` also `secret`',
-  'secret rotate':
-    '`secret`, `fingerprint`, `previousUntil`; with `--save`, `saved` and `variable` instead of `secret`',
-  'secret revoke': '`secret`, `fingerprint`; with `--save`, `saved` and `variable` instead of `secret`',
-  'test-signature': "The API's own reply; or `status`, `reply` if that is not JSON",
+  'secret rotate': CHANGED,
+  'secret revoke': CHANGED,
+  'test-signature':
+    "The API's own reply, or `status` and `reply` if that is no JSON object; `apiUrl`, `pluginId`; with `--watch`, `observed` (a delivery, or null)",
   'dlq replay':
-    '`ok`, `entries` (`id`, `result`, `status`, `receiver`, `error`), `remaining`, `error`; with `--dry-run` only `dryRun`, `entries`',
+    '`ok`, `apiUrl`, `pluginId`, `entries` (`id`, `result`, `status`, `receiver`, `eventId`, `error`), `remaining`, `error`; with `--watch`, `observed` (`arrived`, `accepted`, `acceptedByApp`, `duplicate`, `filtered`, `failed`, `rejected`); with `--dry-run`, `dryRun`',
   'dlq list':
     '`entries` (`id`, `provider`, `endpointId`, `eventId`, `type`, `reason`, `createdAt`, `deadAt`, `olderThanDedupe`)',
   'dlq show': 'An entry as in `dlq list`, with `attempts`, `body`',

@@ -2,7 +2,7 @@ import { parse as parseDotenv } from 'dotenv';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { replayDeadLetters } from '../src/api/replay-dead-letters.ts';
-import { editDotenv } from '../src/cli/api/edit-dotenv.ts';
+import { editDotenv } from '../src/cli/secrets/edit-dotenv.ts';
 import { Failure } from '../src/core/errors.ts';
 import { parseJsonTree, writeJsonTree } from '../src/core/json-tree.ts';
 import { matchesAny } from '../src/core/patterns.ts';

@@ -12,6 +12,8 @@ const NETWORK_HINTS: Record<NetworkError['code'], string> = {
   dns: 'Check the spelling of --api-url, and your network.',
   tls: 'Check --api-url. If a private authority signed its certificate, pass --ca <file>.',
   timeout: 'Check your network, or allow more time with --timeout.',
+  proxy: 'Check HTTPS_PROXY and its credentials, or exempt the host with NO_PROXY.',
+  blocked: 'Check --api-url.',
   network: 'Check your network and any proxy.',
 };
 
@@ -45,7 +47,7 @@ export function isHtml(reply: Reply): boolean {
   );
 }
 
-function explanationIn(text: string): string {
+export function explanationIn(text: string): string {
   const json = parseJson(text);
   const said = [['error', 'message'], ['message'], ['error']].map((path) => textAt(json, path)).find(Boolean);
   return shorten((said ?? text).trim().replace(/\.$/, ''), 200);
@@ -81,7 +83,8 @@ export function apiFailure(client: PlatformClient, answer: Answer): Failure | un
   );
 }
 
-/** Whether the platform may have acted on a call that failed. */
+/** Whether the platform may have acted on a call that failed. A gateway's error says nothing of what is behind it. */
 export function mayHaveActed(answer: Answer): boolean {
-  return 'error' in answer ? ['timeout', 'network'].includes(answer.error.code) : answer.status >= 500;
+  if ('error' in answer) return ['timeout', 'network'].includes(answer.error.code);
+  return [303, 502].includes(answer.status) || answer.status >= 504;
 }

@@ -1,10 +1,14 @@
+import { brotliDecompressSync, constants, unzipSync } from 'node:zlib';
 import type { Answer, Reply, Transport } from '../core/answer.ts';
 import { usageFailure } from '../core/errors.ts';
-import { parseJson, textAt, valueAt } from '../core/json.ts';
-import { MASK } from '../core/mask.ts';
+import { hideSecrets } from '../core/mask.ts';
+import { USER_AGENT } from '../core/package.ts';
 import type { Header } from '../core/request.ts';
+import { header } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import { quoted } from '../core/text.ts';
+import { MB } from '../core/units.ts';
+import { SANDBOX_TOKEN_PREFIX } from './sandbox-routes.ts';
 
 export interface PlatformAddress {
   /** Without `/api/v1` or a final slash. */
@@ -20,18 +24,22 @@ export function pathSegment(id: string): string {
   throw usageFailure('invalid_id', `${quoted(id)} cannot be an id.`, 'Copy the id again.');
 }
 
-// Assumed: the reply's form is not published.
-const SECRET_PATHS = [['secret'], ['webhook_secret'], ['data', 'secret'], ['data', 'webhook_secret']];
+const MAX_REPLY_BYTES = 8 * MB;
 
-export function secretIn({ body }: Reply): string | undefined {
-  const json = parseJson(body);
-  return SECRET_PATHS.map((path) => textAt(json, path)).find(Boolean);
-}
-
-/** What the receiver made of a replay or a test: a status, or why there was none. Only the sandbox is known to say. */
-export function receiverAnswerIn(json: unknown): number | string | undefined {
-  const status = valueAt(json, ['attempt', 'status']);
-  return typeof status === 'number' ? status : textAt(json, ['attempt', 'error']);
+/** We ask for no compression, which a gateway may add all the same. What does not unpack stays as it came. */
+function unpacked(reply: Reply): Reply {
+  const encoding = header(reply, 'Content-Encoding')?.toLowerCase();
+  if (encoding === undefined) return reply;
+  const limit = { maxOutputLength: MAX_REPLY_BYTES };
+  try {
+    const body =
+      encoding === 'br'
+        ? brotliDecompressSync(reply.body, limit)
+        : unzipSync(reply.body, { ...limit, finishFlush: constants.Z_SYNC_FLUSH });
+    return { ...reply, body };
+  } catch {
+    return reply;
+  }
 }
 
 /** The four published calls. Each sends one request, and never a second. */
@@ -42,39 +50,46 @@ export class PlatformClient {
     private readonly timeoutMs: number,
   ) {}
 
-  /** Takes no signal, since the reply holds the only copy of the new secret. */
-  changeSecret(action: 'rotate' | 'revoke'): Promise<Answer> {
-    return this.post(`${this.pluginPath()}/webhook-secret/${action}`);
+  secretUrl(action: 'rotate' | 'revoke'): string {
+    return `${this.pluginUrl()}/webhook-secret/${action}`;
   }
 
   replay(entryId: string, signal: AbortSignal): Promise<Answer> {
-    return this.post(`${this.pluginPath()}/webhook-dlq/${pathSegment(entryId)}/replay`, signal);
+    return this.post(`${this.pluginUrl()}/webhook-dlq/${pathSegment(entryId)}/replay`, signal);
   }
 
+  /** The platform tells the calling plugin by its token. The sandbox has one token for all, so it is told. */
   testSignature(signal: AbortSignal): Promise<Answer> {
-    return this.post('/webhooks/test-signature', signal);
+    const { url, token, pluginId } = this.address;
+    const query =
+      pluginId && token.reveal().startsWith(SANDBOX_TOKEN_PREFIX) ? `?plugin=${pathSegment(pluginId)}` : '';
+    return this.post(`${url}/api/v1/webhooks/test-signature${query}`, signal);
   }
 
   /** A reply's body without the token, which error pages like to echo. */
   showable({ body }: Reply): string {
-    const token = this.address.token.reveal();
-    const inJson = JSON.stringify(token).slice(1, -1);
-    const forms = [token, inJson, inJson.replaceAll('/', '\\/'), encodeURIComponent(token)];
-    return forms.reduce((text, form) => text.replaceAll(form, MASK), body.toString());
+    return hideSecrets(body.toString(), [this.address.token]);
   }
 
-  private pluginPath(): string {
-    return `/plugins/${pathSegment(this.address.pluginId)}`;
-  }
-
-  private post(path: string, signal?: AbortSignal): Promise<Answer> {
-    const { url, token } = this.address;
+  async post(url: string, signal?: AbortSignal): Promise<Answer> {
     const headers: Header[] = [
       // Assumed: how the API authenticates is not published.
-      ['Authorization', `Bearer ${token.reveal()}`],
+      ['Authorization', `Bearer ${this.address.token.reveal()}`],
       ['Accept', 'application/json'],
+      ['Accept-Encoding', 'identity'],
+      ['User-Agent', USER_AGENT],
     ];
-    const request = { method: 'POST', url: `${url}/api/v1${path}`, headers, body: Buffer.alloc(0) };
-    return this.transport(request, { timeoutMs: this.timeoutMs, signal });
+    const request = { method: 'POST', url, headers, body: Buffer.alloc(0) };
+    const answer = await this.transport(request, {
+      timeoutMs: this.timeoutMs,
+      signal,
+      maxReplyBytes: MAX_REPLY_BYTES,
+    });
+    if ('error' in answer) return { ...answer, partial: answer.partial && unpacked(answer.partial) };
+    return { ...answer, ...unpacked(answer) };
+  }
+
+  private pluginUrl(): string {
+    return `${this.address.url}/api/v1/plugins/${pathSegment(this.address.pluginId)}`;
   }
 }

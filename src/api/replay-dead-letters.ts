@@ -1,76 +1,112 @@
-import { type Answer, isSuccess, type Reply } from '../core/answer.ts';
+import type { Answer, Reply } from '../core/answer.ts';
 import { type Clock, MINUTE, SECOND } from '../core/clock.ts';
-import type { Failure } from '../core/errors.ts';
-import { parseJson } from '../core/json.ts';
+import { Failure } from '../core/errors.ts';
 import { header } from '../core/request.ts';
-import { apiFailure, mayHaveActed } from './api-failure.ts';
-import { type PlatformClient, receiverAnswerIn } from './platform-client.ts';
+import type { Arrivals } from './arrivals.ts';
+import type { PlatformClient } from './platform-client.ts';
+import type { ReplayProgress } from './replay-progress.ts';
+import { type RequestResult, resultOf } from './request-delivery.ts';
+import { MAX_FAILURES_IN_A_ROW, Unseen } from './unseen.ts';
 
 const MAX_WAITS_PER_ENTRY = 5;
 const LONGEST_WAIT_MS = 5 * MINUTE;
+/** While watching, at most this many entries are asked for ahead of what has arrived. */
+const MAX_UNSEEN = 10;
 
-/** The next entry would fare no better after these. */
-const STOPPING_STATUSES = [401, 403, 429];
-
-export interface EntryResult {
+export interface EntryResult extends RequestResult {
   readonly id: string;
-  /** `undelivered`: the platform sent it again, and the receiver did not take it. */
-  readonly result: 'replayed' | 'undelivered' | 'failed' | 'unknown' | 'skipped' | 'planned';
-  readonly status?: number;
-  readonly receiver?: number | string;
-  readonly failure?: Failure;
 }
 
 export type ReplayEvent =
-  | { readonly event: 'sending'; readonly id: string }
-  | { readonly event: 'waiting'; readonly waitMs: number }
+  | { readonly event: 'waiting'; readonly status: number; readonly waitMs: number }
   | { readonly event: 'result'; readonly entry: EntryResult }
   | { readonly event: 'stopped'; readonly failure: Failure };
 
-/** Retry-After is seconds or a date. Without it, the wait doubles. */
-function waitAfter(reply: Reply, waitsSoFar: number, nowMs: number): number {
+export interface DeadLetterReplay {
+  readonly client: PlatformClient;
+  readonly progress: ReplayProgress;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  /** Requests a second. */
+  readonly rate?: number;
+  /** With this, an entry is done only once its delivery has been seen. */
+  readonly arrivals?: Arrivals;
+}
+
+/** Retry-After is seconds or a date. Without it, the wait after a 429 doubles, and a 503 is a failure. */
+function waitAfter(reply: Reply, waitsSoFar: number, nowMs: number): number | undefined {
+  if (reply.status !== 429 && reply.status !== 503) return undefined;
   const text = header(reply, 'Retry-After')?.trim() ?? '';
   if (/^\d+$/.test(text)) return Number(text) * SECOND;
   const untilMs = /^[a-z]{3}/i.test(text) ? Date.parse(text.replace(/( GMT)?$/, ' GMT')) : Number.NaN;
-  return Number.isNaN(untilMs) ? 2 ** waitsSoFar * SECOND : Math.max(untilMs - nowMs, SECOND);
+  if (!Number.isNaN(untilMs)) return Math.max(untilMs - nowMs, SECOND);
+  return reply.status === 429 ? 2 ** waitsSoFar * SECOND : undefined;
 }
 
-function resultOf(client: PlatformClient, id: string, answer: Answer): EntryResult {
-  const failure = apiFailure(client, answer);
-  if ('error' in answer) return { id, result: mayHaveActed(answer) ? 'unknown' : 'failed', failure };
-  const { status } = answer;
-  if (failure) return { id, result: 'failed', status, failure };
-  const receiver = receiverAnswerIn(parseJson(client.showable(answer)));
-  const isTaken = receiver === undefined || (typeof receiver === 'number' && isSuccess(receiver));
-  return { id, result: isTaken ? 'replayed' : 'undelivered', status, receiver };
+/** Whether the next entry would fare no better. */
+function endsTheRun(answer: Answer, { failure }: RequestResult): boolean {
+  if ('error' in answer || waitAfter(answer, 0, 0) !== undefined) return true;
+  return (
+    (answer.status < 400 && failure !== undefined && failure.code !== 'api_denied') ||
+    [401, 403].includes(answer.status)
+  );
 }
 
-/** One entry at a time, in order. Only a 429 is sent again. Rejects when the signal aborts. */
+/** One entry at a time, in order. A request is repeated only where the API asks for that. Rejects on an abort. */
 export async function* replayDeadLetters(
-  client: PlatformClient,
+  { client, progress, clock, signal, rate, arrivals }: DeadLetterReplay,
   ids: readonly string[],
-  clock: Clock,
-  signal: AbortSignal,
 ): AsyncGenerator<ReplayEvent> {
+  const unseen = arrivals && new Unseen(arrivals, progress);
+  const triedBefore = new Set(progress.having('failed', 'sent'));
+  let notBeforeMs = 0;
+
   async function* call(id: string): AsyncGenerator<ReplayEvent, Answer> {
     for (let waits = 0; ; waits += 1) {
+      if (notBeforeMs > clock.now()) await clock.sleep(notBeforeMs - clock.now(), signal);
       signal.throwIfAborted();
-      yield { event: 'sending', id };
-      const answer = await client.replay(id, signal);
-      if ('error' in answer || answer.status !== 429 || waits === MAX_WAITS_PER_ENTRY) return answer;
+      notBeforeMs = rate ? Math.max(notBeforeMs, clock.now() - 1) + SECOND / rate : 0;
+      progress.mark([id], 'sent');
+      const answer = await client.replay(id, signal).catch((error): Answer => {
+        if (!signal.aborted) throw error;
+        return { error: { code: 'network', message: 'interrupted' }, durationMs: 0 };
+      });
+      if ('error' in answer) return answer;
       const waitMs = waitAfter(answer, waits, clock.now());
-      if (waitMs > LONGEST_WAIT_MS) return answer;
-      yield { event: 'waiting', waitMs };
+      if (waitMs === undefined || waitMs > LONGEST_WAIT_MS || waits === MAX_WAITS_PER_ENTRY) return answer;
+      progress.mark([id], 'waiting');
+      yield { event: 'waiting', status: answer.status, waitMs };
       await clock.sleep(waitMs, signal);
     }
   }
 
-  for (const id of ids) {
-    const entry = resultOf(client, id, yield* call(id));
+  progress.begin(ids);
+  let failuresInARow = 0;
+  for (const [index, id] of ids.entries()) {
+    const answer = yield* call(id);
+    const entry = { id, ...resultOf(client, answer) };
+    // The platform no longer has an entry that it took from an earlier run, or never had it.
+    const isGone = entry.status === 404 && triedBefore.has(id);
+    if (entry.result === 'replayed' && unseen) unseen.add(id, entry.eventId);
+    else if (entry.result === 'replayed' || isGone) progress.mark([id], 'done');
+    else if (entry.result !== 'unknown') progress.mark([id], 'failed');
     yield { event: 'result', entry };
-    if (entry.failure && (entry.status === undefined || STOPPING_STATUSES.includes(entry.status))) {
-      yield { event: 'stopped', failure: entry.failure };
-      return;
+
+    signal.throwIfAborted();
+    if (entry.failure && endsTheRun(answer, entry)) return yield { event: 'stopped', failure: entry.failure };
+    if (!isGone) failuresInARow = entry.result === 'replayed' ? 0 : failuresInARow + 1;
+    const isLast = index === ids.length - 1;
+    if (failuresInARow === MAX_FAILURES_IN_A_ROW && !isLast) {
+      const hint = entry.failure?.hint ?? 'Mend the receiver first.';
+      const failure = new Failure(
+        'refused',
+        'too_many_failures',
+        `${failuresInARow} entries failed in a row.`,
+        hint,
+      );
+      return yield { event: 'stopped', failure };
     }
+    const failure = await unseen?.catchUp(isLast ? 0 : MAX_UNSEEN - 1, signal);
+    if (failure) return yield { event: 'stopped', failure };
   }
 }

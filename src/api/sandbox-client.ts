@@ -1,9 +1,11 @@
 import { isSuccess, type Transport } from '../core/answer.ts';
-import { HOUR } from '../core/clock.ts';
+import { DAY, SECOND } from '../core/clock.ts';
 import { Failure, unavailableFailure } from '../core/errors.ts';
 import { parseJson, textAt } from '../core/json.ts';
 import type { Header } from '../core/request.ts';
 import { SANDBOX_PREFIX } from './sandbox-routes.ts';
+
+const READ_TIMEOUT_MS = 10 * SECOND;
 
 export interface SandboxAddress {
   readonly url: string;
@@ -27,11 +29,6 @@ export class SandboxClient {
     private readonly signal?: AbortSignal,
   ) {}
 
-  /** For a call whose reply must be read, even after Ctrl-C. */
-  uninterruptible(): SandboxClient {
-    return new SandboxClient(this.address, this.transport);
-  }
-
   async call<Result>(method: string, path: string, document?: object): Promise<Result> {
     const { url, token } = this.address;
     const headers: Header[] = [['Authorization', `Bearer ${token}`]];
@@ -41,12 +38,18 @@ export class SandboxClient {
       headers,
       body: Buffer.from(document ? JSON.stringify(document) : ''),
     };
-    // An advance lasts as long as all of its attempts.
     const answer = await this.transport(request, {
-      timeoutMs: HOUR,
+      // Any other call lasts as long as the attempts that it causes.
+      timeoutMs: method === 'GET' ? READ_TIMEOUT_MS : DAY,
       signal: this.signal,
       maxReplyBytes: Number.POSITIVE_INFINITY,
     });
+    if ('error' in answer && answer.error.code !== 'refused')
+      throw unavailableFailure(
+        'sandbox_unreachable',
+        `The sandbox at ${url} did not answer: ${answer.error.message}.`,
+        'Look at its terminal: it may be paused, or have just stopped.',
+      );
     const json = 'error' in answer ? undefined : parseJson(answer.body);
     if ('error' in answer || json === undefined || answer.status === 401) throw sandboxNotRunning();
     if (isSuccess(answer.status)) return json as Result;

@@ -1,5 +1,7 @@
 /** Routes that only the sandbox has sit under this, so that nobody takes them for the platform's. */
 export const SANDBOX_PREFIX = '/_rolchat-sandbox';
+export const SANDBOX_TOKEN_PREFIX = 'sbx_';
+export const MAX_EMITTED = 10_000;
 
 // What those routes answer. Times are milliseconds of the sandbox's virtual clock.
 
@@ -80,5 +82,20 @@ export interface EndpointView {
   readonly events: readonly string[];
   readonly group?: string;
   readonly maxBodyBytes?: number;
+  /** A plugin's `allowed_source_ips`. */
+  readonly allowIp?: readonly string[];
   readonly enabled: boolean;
+}
+
+/** `GET /status` */
+export interface SandboxStatus {
+  readonly nowMs: number;
+  readonly skippedMs: number;
+  readonly endpoints: readonly (EndpointView & {
+    readonly fingerprint: string;
+    readonly secretCreatedAtMs: number;
+    readonly previous?: { readonly fingerprint: string; readonly untilMs?: number };
+    readonly waiting: number;
+    readonly deadLetters: number;
+  })[];
 }

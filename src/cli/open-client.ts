@@ -1,9 +1,12 @@
 import { X509Certificate } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { rootCertificates } from 'node:tls';
 import { setFlagsFromString } from 'node:v8';
 import type { NetworkError, Transport } from '../core/answer.ts';
 import { type Failure, unavailableFailure, usageFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
 import type { AddressFilter } from '../http/address.ts';
+import type { TlsSettings } from '../http/client.ts';
 import { openClient } from '../http/client.ts';
 import type { Cli } from './command.ts';
 import { readText } from './files.ts';
@@ -19,6 +22,8 @@ const NETWORK_HINTS: Record<NetworkError['code'], string> = {
   dns: 'Check the spelling of the host, and your network.',
   tls: 'Pass --ca <file> to trust its certificate or -k to skip that check; use http:// for a plain server.',
   timeout: 'Check that the server is not stuck, and that nothing in between drops the request.',
+  proxy: 'Check HTTPS_PROXY and HTTP_PROXY, or exempt the host with NO_PROXY.',
+  blocked: 'Use a public address.',
   network: "Look at the server's own log.",
 };
 
@@ -46,6 +51,17 @@ async function readCertificates({ context }: Cli, path: string): Promise<string>
   }
 }
 
+/** Node drops its usual certificates once it is given any, so they are all named again. */
+export async function tlsSettings(cli: Cli, { ca, insecure }: TlsOptions): Promise<TlsSettings> {
+  if (ca === undefined) return { rejectUnauthorized: !insecure };
+  const { NODE_EXTRA_CA_CERTS: extra } = cli.context.env;
+  const extras = extra && existsSync(extra) ? [readFileSync(extra, 'utf8')] : [];
+  return {
+    ca: [...rootCertificates, ...extras, await readCertificates(cli, ca)],
+    rejectUnauthorized: !insecure,
+  };
+}
+
 /** A client for a host that a setting names, which must first be trusted with what we will send it. */
 export async function connectTo(cli: Cli, destination: Destination, tls: TlsOptions): Promise<Transport> {
   await requireTrust(cli, destination);
@@ -55,21 +71,19 @@ export async function connectTo(cli: Cli, destination: Destination, tls: TlsOpti
 /** An HTTP client that follows the TLS flags and the proxy variables, and closes with the command. */
 export async function openTransport(
   cli: Cli,
-  { ca, insecure }: TlsOptions,
+  tls: TlsOptions,
   isBlocked?: AddressFilter,
 ): Promise<Transport> {
   const variable = (name: string): string =>
     cli.context.env[name] ?? cli.context.env[name.toUpperCase()] ?? '';
-  const proxyUrl = (name: string): string => variable(name).replace(/^(?!$|\w+:\/\/)/, 'http://');
   // Optimising undici's WebAssembly parser costs 35 MB, and holds up the exit by a tenth of a second.
   setFlagsFromString('--liftoff-only');
   const client = await openClient({
-    ca: ca && (await readCertificates(cli, ca)),
-    insecure,
+    tls: await tlsSettings(cli, tls),
     isBlocked,
     proxy: {
-      httpProxy: proxyUrl('http_proxy'),
-      httpsProxy: proxyUrl('https_proxy'),
+      httpProxy: variable('http_proxy'),
+      httpsProxy: variable('https_proxy'),
       noProxy: variable('no_proxy'),
     },
   });

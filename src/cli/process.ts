@@ -7,6 +7,8 @@ import { EXIT } from './context.ts';
 import { main } from './main.ts';
 import { untilAborted } from './until-stopped.ts';
 
+const ECHOED_SIGNAL_MS = 200;
+
 /** chalk does not know NO_COLOR, and on some CI services would colour a pipe unasked. */
 function hasColour(stream: OutputStream, detected: ColorInfo): boolean {
   const { NO_COLOR, FORCE_COLOR } = process.env;
@@ -17,11 +19,15 @@ function hasColour(stream: OutputStream, detected: ColorInfo): boolean {
 export async function runProcess(): Promise<void> {
   const interruption = new AbortController();
   setMaxListeners(0, interruption.signal);
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(name, () =>
-      interruption.signal.aborted ? process.exit(EXIT.interrupted) : interruption.abort(),
-    );
-  }
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
+
+  // Only a person who presses Ctrl-C again cuts the clean-up short. A closing terminal hangs up twice,
+  // and npx passes on the Ctrl-C that we have had from the terminal a moment before.
+  let firstCtrlCAt: number | undefined;
+  process.on('SIGINT', () => {
+    firstCtrlCAt ??= performance.now();
+    if (performance.now() - firstCtrlCAt > ECHOED_SIGNAL_MS) process.exit(EXIT.interrupted);
+  });
 
   // A reader that has seen enough, such as `head`, is no error. A full disk is.
   let writeError: Error | undefined;

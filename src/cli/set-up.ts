@@ -28,11 +28,13 @@ export async function setUp(
   const early: SettingSources = { given, variables: [environmentOf(context)] };
   const flags = { ...globalFlags, dotenv: dotenvFlag };
   const globals = resolveFlags(flags, (flag) => findSetting(flag, early), context.clock.now());
-  const { configPaths, roots } = lookAround(context);
+  const { configPaths, roots, folders: around } = lookAround(context);
 
   async function readSettings(): Promise<SettingSources> {
     const config = await loadConfig(context, globals, configPaths);
-    const folders = config ? [dirname(config.path)] : roots.length > 0 ? roots : [context.cwd];
+    const folder = config && dirname(config.path);
+    // Above the config's folder is another project.
+    const folders = folder ? [...around.slice(0, Math.max(around.indexOf(folder), 0)), folder] : around;
     return {
       given,
       config,

@@ -20,6 +20,11 @@ export class Channel {
 
   /** Takes finished lines: anyone else's text in them must have been through `printable`. */
   print(...lines: string[]): void {
+    this.printAll(lines);
+  }
+
+  /** For more lines than a call can take as arguments. */
+  printAll(lines: readonly string[]): void {
     if (lines.length > 0) this.stream.write(`${lines.join('\n')}\n`);
   }
 

@@ -38,7 +38,8 @@ export function deliveriesOf({ name, scheme }: Provider): Cargo {
  */
 export async function requireTrust(cli: Cli, { url, setting, flagName, cargo }: Destination): Promise<void> {
   if (!setting.foundIn || isLoopbackUrl(url)) return;
-  const { origin, protocol } = new URL(url);
+  const { protocol, host } = new URL(url);
+  const origin = `${protocol}//${host}`;
   if (cargo.isReusable && protocol === 'http:')
     throw usageFailure(
       'insecure_target',

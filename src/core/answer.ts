@@ -7,12 +7,19 @@ export interface Reply {
 }
 
 export interface NetworkError {
-  readonly code: 'timeout' | 'refused' | 'dns' | 'tls' | 'network';
+  /** After all but `timeout` and `network`, the request is known not to have left. */
+  readonly code: 'timeout' | 'network' | 'refused' | 'dns' | 'tls' | 'proxy' | 'blocked';
   readonly message: string;
 }
 
 /** What came of one request. A network failure is a value, since retry rules decide on it. */
-export type Answer = (Reply | { readonly error: NetworkError }) & { readonly durationMs: number };
+export type Answer = (Reply | NoReply) & { readonly durationMs: number };
+
+interface NoReply {
+  readonly error: NetworkError;
+  /** As much of the reply as had come when it broke off. */
+  readonly partial?: Reply;
+}
 
 export interface SendOptions {
   readonly timeoutMs: number;

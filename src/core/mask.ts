@@ -1,22 +1,53 @@
+import type { Answer } from './answer.ts';
 import { type Header, queryOf, withQuery } from './request.ts';
+import type { Secret } from './secret.ts';
 
 export const MASK = '***';
 
-const CREDENTIAL_HEADER = /(authorization|cookie|token|secret|password|api-?key)$/i;
-const CREDENTIAL_PARAMETER = /([?&][^=&]*(?:token|secret|password|api_?key)=)[^&]*/gi;
+const CREDENTIAL_HEADER =
+  /(authorization|cookie|token|secret|password|credentials?|jwt|assertion|bypass|-auth|api-?key|(?<!idempotency)-key)$/i;
+/** Proxies repeat the request's URL in these, with its query. */
+const URL_HEADER = /(uri|url|path|referer|location)$/i;
+const CREDENTIAL_PARAMETER =
+  /([?&](?:[^=&]*(?:token|secret|password|apikey|credential)|(?:[^=&]*[-_.])?(?:key|auth|pass|pwd|sig|signature|jwt)|code)=)[^&]*/gi;
+/** A password that was not escaped may hold any character, so where no port can be meant, it runs to the last "@". */
+const USER_AND_PASSWORD =
+  /^(rediss?:\/*).*@|^([a-z]+:\/\/)?(?:[^/?#]*@|[^/?#:]*:(?!\/\/|\d+(?:[/?#]|$)).*@)/is;
+/** A shorter secret, such as "test", would be found in any text. */
+const SHORTEST_HIDDEN = 8;
 
 /** A URL fit to show or store. */
 export function maskUrl(url: string): string {
   if (!url.includes('@') && !url.includes('=')) return url;
-  return url.replace(/^([a-z]+:\/\/)[^/?#]*@/i, `$1${MASK}@`).replace(CREDENTIAL_PARAMETER, `$1${MASK}`);
+  return url.replace(USER_AND_PASSWORD, `$1$2${MASK}@`).replace(CREDENTIAL_PARAMETER, `$1${MASK}`);
 }
 
 export function maskHeaders(headers: readonly Header[]): readonly Header[] {
-  if (!headers.some(([name]) => CREDENTIAL_HEADER.test(name))) return headers;
-  return headers.map(([name, value]) => [
-    name,
-    CREDENTIAL_HEADER.test(name) ? (/^(Basic|Bearer) /i.exec(value)?.[0] ?? '') + MASK : value,
-  ]);
+  return headers.map((entry) => {
+    const [name, value] = entry;
+    if (CREDENTIAL_HEADER.test(name)) return [name, (/^(Basic|Bearer) /i.exec(value)?.[0] ?? '') + MASK];
+    return URL_HEADER.test(name) ? [name, maskUrl(value)] : entry;
+  });
+}
+
+/** Text without these secrets, in the spellings that an error page may echo. */
+export function hideSecrets(text: string, secrets: readonly Secret[]): string {
+  const spellings = secrets.flatMap((secret) => {
+    const plain = secret.reveal();
+    const inJson = JSON.stringify(plain).slice(1, -1);
+    const encoded = [encodeURIComponent(plain.toWellFormed()), Buffer.from(plain).toString('base64')];
+    return plain.length < SHORTEST_HIDDEN ? [] : [plain, inJson, inJson.replaceAll('/', '\\/'), ...encoded];
+  });
+  return spellings.reduce((rest, spelling) => rest.replaceAll(spelling, MASK), text);
+}
+
+/** An answer fit to show or store: a receiver's debugging output may hold its secret. */
+export function withoutSecrets(answer: Answer, secrets: readonly Secret[]): Answer {
+  if ('error' in answer) return { error: answer.error, durationMs: answer.durationMs };
+  const headers = answer.headers.map(([name, value]): Header => [name, hideSecrets(value, secrets)]);
+  const text = answer.body.toString();
+  const hidden = hideSecrets(text, secrets);
+  return { ...answer, headers, body: hidden === text ? answer.body : Buffer.from(hidden) };
 }
 
 /** Hides what would let a reader in. A signature stays: it is good for one body, and for minutes. */

@@ -23,6 +23,15 @@ export class Secret {
   }
 }
 
+/** It verifies, and is known to anyone, so it must never serve as an HMAC key. */
+export class PublicKey extends Secret {
+  readonly isPublic = true;
+
+  constructor(text: string) {
+    super(text, 'public key');
+  }
+}
+
 /** The first signs; any verifies. */
 export type Secrets = readonly [Secret, ...Secret[]];
 

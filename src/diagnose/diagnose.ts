@@ -1,5 +1,6 @@
 import type { WireRequest } from '../core/request.ts';
 import type { Secrets } from '../core/secret.ts';
+import { PublicKey } from '../core/secret.ts';
 import { count } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { HashName, Recipe } from '../signing/recipe.ts';
@@ -105,11 +106,11 @@ export async function diagnose(question: Question, pace: Pace): Promise<Diagnosi
   const { provider, request, computed } = question;
   const [secret, ...otherSecrets] = question.secrets;
   const evidence = provider.scheme.evidence?.(request, computed === undefined ? question.secrets : []);
-  if (!evidence)
+  if (!evidence || secret instanceof PublicKey)
     return {
       ...NO_DIAGNOSIS,
       hints: [
-        `${provider.name} uses no HMAC, so a mismatch cannot be reproduced. Check the key, then the raw body.`,
+        `This signature is no HMAC, so a mismatch cannot be reproduced. Check the key, then the raw body.`,
       ],
     };
   const wrongProvider = computed === undefined && otherProviderCause(question);

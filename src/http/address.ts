@@ -2,9 +2,6 @@ import { BlockList, isIP } from 'node:net';
 
 export type AddressFilter = (address: string) => boolean;
 
-/** How the message of a connection that we refused to make begins. */
-export const BLOCKED_ADDRESS = 'blocked address';
-
 const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
 
 export function isAddressRange(text: string): boolean {

@@ -88,7 +88,8 @@ export function parseCapture(bytes: Buffer): Capture {
     throw invalidCapture(
       line.includes('\r')
         ? 'its lines end with CR alone'
-        : `${quoted(Buffer.from(line, 'latin1').toString())} is not a "Name: value" line`,
+        : // Only its first word: the rest may be a credential.
+          `the line that starts ${quoted(Buffer.from(/^\s*\S{0,8}/.exec(line)?.[0] ?? '', 'latin1').toString())} is not a "Name: value" line`,
     );
   });
 

@@ -2,22 +2,29 @@ import { type LookupAddress, type LookupOptions, lookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { setTimeout as pause } from 'node:timers/promises';
-import { rootCertificates } from 'node:tls';
 import type { Dispatcher } from 'undici';
-import type { NetworkError, Reply, SendOptions, Transport } from '../core/answer.ts';
-import { codeOf, messageOf, usageFailure } from '../core/errors.ts';
+import type { NetworkError, Reply, Transport } from '../core/answer.ts';
+import { usageFailure } from '../core/errors.ts';
 import { type Header, header, pathAndQuery, type WireRequest, withHeaders } from '../core/request.ts';
 import { formatDuration, MB } from '../core/units.ts';
-import { BLOCKED_ADDRESS, isLocalhostName, isLoopback } from './address.ts';
+import { isLocalhostName } from './address.ts';
+import { BlockedAddress, describeError } from './network-error.ts';
+import type { ProxySettings } from './proxy.ts';
+import { proxyFor } from './proxy.ts';
 
 const CHUNK_GAP_MS = 15;
 
+export interface TlsSettings {
+  /** Every certificate to trust, where those are not Node's usual ones. */
+  readonly ca?: string[];
+  readonly rejectUnauthorized: boolean;
+}
+
 export interface ClientOptions {
-  /** PEM certificates to trust as well as the usual ones. */
-  readonly ca?: string;
-  readonly insecure?: boolean;
-  readonly proxy?: { readonly httpProxy: string; readonly httpsProxy: string; readonly noProxy: string };
+  readonly tls?: TlsSettings;
+  readonly proxy?: ProxySettings;
   /** Refuses to connect to a resolved address for which this is true. */
   readonly isBlocked?: (address: string) => boolean;
 }
@@ -45,22 +52,8 @@ function resolver({ isBlocked }: ClientOptions): LookupFunction {
   return (hostname, options, done) =>
     resolveAll(hostname, options, (error, addresses) => {
       const blocked = addresses?.find(({ address }) => isBlocked?.(address));
-      done(
-        error ?? (blocked ? new Error(`${BLOCKED_ADDRESS}: ${hostname} is ${blocked.address}`) : null),
-        addresses,
-      );
+      done(error ?? (blocked ? new BlockedAddress(`${hostname} is ${blocked.address}`) : null), addresses);
     });
-}
-
-function describeError(error: unknown): NetworkError {
-  const code = codeOf(error) ?? '';
-  if (code === 'ECONNREFUSED') return { code: 'refused', message: 'connection refused' };
-  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') return { code: 'dns', message: 'host name not found' };
-  if (/WRONG_VERSION|PACKET_LENGTH/.test(code))
-    return { code: 'tls', message: 'TLS failed: the server does not speak HTTPS' };
-  if (/CERT|SSL|TLS|UNABLE_TO_/.test(code))
-    return { code: 'tls', message: `TLS failed: ${messageOf(error).trim()}` };
-  return { code: 'network', message: messageOf(error) };
 }
 
 async function* spaced(chunks: readonly Buffer[]): AsyncGenerator<Buffer> {
@@ -76,67 +69,69 @@ function withUrlCredentials(request: WireRequest, { username, password }: URL): 
   return withHeaders(request, [['Authorization', `Basic ${credentials}`]]);
 }
 
-async function readReply(response: Dispatcher.ResponseData, maxBytes: number): Promise<Reply> {
-  const pieces: Buffer[] = [];
-  let size = 0;
-  for await (const piece of response.body) {
-    pieces.push(piece);
-    size += piece.length;
-    if (size >= maxBytes) break;
+/** undici's proxy agent keeps only the last of repeated headers, unless they come as one list. */
+function groupedHeaders(headers: readonly Header[]): Record<string, string | string[]> {
+  const grouped = new Map<string, string | string[]>();
+  for (const [name, value] of headers) {
+    const earlier = grouped.get(name);
+    grouped.set(name, earlier === undefined ? value : [earlier, value].flat());
   }
+  return Object.fromEntries(grouped);
+}
+
+/** Fills as the reply comes, so that one which breaks off is not lost. */
+interface Received {
+  head?: Omit<Reply, 'body'>;
+  readonly pieces: Buffer[];
+}
+
+async function readReply(
+  response: Dispatcher.ResponseData,
+  maxBytes: number,
+  received: Received,
+): Promise<Reply> {
   const headers = Object.entries(response.headers).flatMap(([name, values]) =>
     [values ?? []].flat().map((value): Header => [name, value]),
   );
-  return {
-    status: response.statusCode,
-    headers,
-    body: Buffer.concat(pieces, Math.min(size, maxBytes)),
-  };
+  received.head = { status: response.statusCode, headers };
+  let size = 0;
+  response.body.on('data', (piece: Buffer) => {
+    received.pieces.push(piece);
+    size += piece.length;
+    if (size > maxBytes) response.body.destroy();
+  });
+  await finished(response.body).catch((error) => {
+    if (size <= maxBytes) throw error;
+  });
+  return { ...received.head, body: Buffer.concat(received.pieces, Math.min(size, maxBytes)) };
 }
 
 /** Never follows a redirect and never retries. */
 export async function openClient(options: ClientOptions = {}): Promise<Client> {
-  const { Agent, EnvHttpProxyAgent } = await import('undici');
-  const ca = options.ca === undefined ? undefined : [...rootCertificates, options.ca];
-  const tls = { ca, rejectUnauthorized: !options.insecure };
+  const { Agent, ProxyAgent } = await import('undici');
+  const { tls } = options;
   const connect = { ...tls, lookup: resolver(options), autoSelectFamily: true, timeout: 0 };
-  const direct = new Agent({ connect });
-  let proxied: Dispatcher | undefined;
+  const dispatchers = new Map<string | undefined, Dispatcher>([[undefined, new Agent({ connect })]]);
 
-  function dispatcherFor(url: URL): Dispatcher {
-    if (!options.proxy || isLoopback(url.hostname)) return direct;
+  function dispatcherFor(proxy: string | undefined): Dispatcher {
     try {
-      proxied ??= new EnvHttpProxyAgent({ ...options.proxy, connect, requestTls: tls, proxyTunnel: false });
-      return proxied;
+      const dispatcher =
+        dispatchers.get(proxy) ??
+        new ProxyAgent({ uri: proxy ?? '', requestTls: tls, proxyTls: tls, proxyTunnel: false });
+      dispatchers.set(proxy, dispatcher);
+      return dispatcher;
     } catch (error) {
       const hint = 'Write it as http://host:port, or unset it.';
       throw usageFailure('invalid_proxy', 'HTTP_PROXY or HTTPS_PROXY is not a proxy URL.', hint, error);
     }
   }
 
-  async function exchange(
-    dispatcher: Dispatcher,
-    request: WireRequest,
-    signal: AbortSignal,
-    { chunks, maxReplyBytes = MB }: SendOptions,
-  ): Promise<Reply> {
-    const url = new URL(request.url);
-    const response = await dispatcher.request({
-      origin: url.origin,
-      path: pathAndQuery(request.url),
-      method: request.method,
-      headers: withUrlCredentials(request, url).headers.flat(),
-      body: chunks ? Readable.from(spaced(chunks)) : request.body,
-      signal,
-      headersTimeout: 0,
-    });
-    return readReply(response, maxReplyBytes);
-  }
-
-  const send: Transport = async (request, sendOptions) => {
-    const { timeoutMs, signal } = sendOptions;
+  const send: Transport = async (request, { timeoutMs, signal, chunks, maxReplyBytes = MB }) => {
     signal?.throwIfAborted();
-    const dispatcher = dispatcherFor(new URL(request.url));
+    const url = new URL(request.url);
+    const proxy = options.proxy && proxyFor(url, options.proxy);
+    const dispatcher = dispatcherFor(proxy);
+    const { headers } = withUrlCredentials(request, url);
     const startedAt = performance.now();
     const elapsed = (): number => Math.round((performance.now() - startedAt) * 10) / 10;
     const stop = new AbortController();
@@ -145,16 +140,32 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
     signal?.addEventListener('abort', abort);
     // undici notices an abort only once it has a connection, which may be never.
     const stopped = new Promise<never>((_, reject) => stop.signal.addEventListener('abort', reject));
+    const received: Received = { pieces: [] };
     try {
-      const reply = await Promise.race([exchange(dispatcher, request, stop.signal, sendOptions), stopped]);
-      return { ...reply, durationMs: elapsed() };
+      const exchange = dispatcher
+        .request({
+          origin: url.origin,
+          path: pathAndQuery(request.url),
+          method: request.method,
+          headers: proxy ? groupedHeaders(headers) : headers.flat(),
+          body: chunks ? Readable.from(spaced(chunks)) : request.body,
+          signal: stop.signal,
+          headersTimeout: 0,
+          bodyTimeout: 0,
+        })
+        .then((response) => readReply(response, maxReplyBytes, received));
+      return { ...(await Promise.race([exchange, stopped])), durationMs: elapsed() };
     } catch (error) {
       signal?.throwIfAborted();
       const timeout: NetworkError = {
         code: 'timeout',
         message: `no answer within ${formatDuration(timeoutMs)}`,
       };
-      return { error: stop.signal.aborted ? timeout : describeError(error), durationMs: elapsed() };
+      return {
+        error: stop.signal.aborted ? timeout : describeError(error, proxy),
+        partial: received.head && { ...received.head, body: Buffer.concat(received.pieces) },
+        durationMs: elapsed(),
+      };
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
@@ -164,7 +175,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
   return {
     send,
     async close() {
-      await Promise.all([direct.destroy(), proxied?.destroy()]);
+      await Promise.all([...dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
     },
   };
 }

@@ -1,5 +1,6 @@
 import { isSuccess, type Transport } from '../core/answer.ts';
 import { type Clock, SECOND } from '../core/clock.ts';
+import { withoutSecrets } from '../core/mask.ts';
 import { appendQuery, queryOf, withoutHopHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import { signWith, timestampAt } from '../deliver/outgoing.ts';
@@ -12,6 +13,8 @@ export interface Forwarding {
   readonly url: string;
   /** Signs anew, for an app that holds another secret. */
   readonly secret?: Secret;
+  /** Hidden in what is recorded of the app's answer. */
+  readonly secrets: readonly Secret[];
   readonly transport: Transport;
   readonly clock: Clock;
 }
@@ -21,14 +24,14 @@ function appTimeoutMs({ timeoutMs }: Provider): number {
   return timeoutMs - Math.min(SECOND, timeoutMs / 5);
 }
 
-export function forwarder({ provider, url, secret, transport, clock }: Forwarding): Handler {
+export function forwarder({ provider, url, secret, secrets, transport, clock }: Forwarding): Handler {
   return async (incoming) => {
     const asItCame = { ...withoutHopHeaders(incoming), url: appendQuery(url, queryOf(incoming.url)) };
     const request = secret
       ? signWith(provider.scheme, asItCame, { secret, timestamp: timestampAt(clock.now()) })
       : asItCame;
     const answer = await transport(request, { timeoutMs: appTimeoutMs(provider) });
-    const app = { url: request.url, answer };
+    const app = { url: request.url, answer: withoutSecrets(answer, secrets) };
     if ('error' in answer) {
       const isTimeout = answer.error.code === 'timeout';
       return {

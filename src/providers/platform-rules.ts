@@ -1,4 +1,5 @@
 import { HOUR } from '../core/clock.ts';
+import { textAt, valueAt } from '../core/json.ts';
 import { bandwidth } from './bandwidth.ts';
 import { meta } from './meta.ts';
 import type { SampleStamp } from './provider.ts';
@@ -21,6 +22,8 @@ export interface PlatformRules {
   readonly keepsDeadLetters?: true;
   readonly hasGroups?: true;
   readonly disabling?: { readonly failures: number; readonly withinMs: number };
+  /** The events that follow from this one. */
+  consequences?(event: unknown, newStamp: () => SampleStamp): object[];
   /** The test event. Its type and data are our own. */
   ping(stamp: SampleStamp): object;
 }
@@ -52,8 +55,14 @@ const TELM_RULES: PlatformRules = {
   endpointPrefix: 'tlm',
   privateAddresses: 'retried',
   hasGroups: true,
-  // Assumed: Telm says "about 20".
+  // Assumed: "about 20" is 20, and a success within the last 72 h keeps the endpoint enabled.
   disabling: { failures: 20, withinMs: 72 * HOUR },
+  consequences(event, newStamp) {
+    if (textAt(event, ['type']) !== 'spam.detected' || textAt(event, ['data', 'verdict', 'action']) !== 'ban')
+      return [];
+    const data = { member: valueAt(event, ['data', 'message', 'from']), reason: 'spam' };
+    return [{ ...telmEvent('user.banned', newStamp(), data), group_id: valueAt(event, ['group_id']) }];
+  },
   ping: (stamp) => telmEvent('ping', stamp, {}),
 };
 

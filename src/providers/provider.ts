@@ -37,6 +37,8 @@ export interface Provider {
   readonly otherContentType?: string;
   /** Sends its credentials only after a 401 has asked for them. */
   readonly waitsForChallenge?: true;
+  /** The user's own system is the sender, so no platform retries or keeps what fails. */
+  readonly isOwnSender?: true;
   readonly timeoutMs: number;
   /** The largest body that the platform sends by default. */
   readonly maxBodyBytes?: number;
@@ -44,6 +46,8 @@ export interface Provider {
   readonly retry?: RetryPolicy;
 
   readonly samples: Readonly<Record<string, Sample>>;
+  /** The samples cover every type that the provider publishes, so any other name is a mistake. */
+  readonly hasAllTypes?: true;
   /** An event of a type that has no sample, with empty `data`. */
   emptyEvent?(type: string, stamp: SampleStamp): object;
 }

@@ -1,4 +1,8 @@
+import { usageFailure } from '../core/errors.ts';
+import { matchesAny } from '../core/patterns.ts';
 import type { WireRequest } from '../core/request.ts';
+import { didYouMean } from '../core/suggest.ts';
+import { listed, quoted } from '../core/text.ts';
 import { bandwidth } from './bandwidth.ts';
 import { github } from './github.ts';
 import { meta } from './meta.ts';
@@ -45,4 +49,16 @@ export function recogniseProvider(
 ): Provider | undefined {
   const candidates = providers.filter((provider) => provider.recognises(request));
   return candidates.find(({ scheme }) => !scheme.sendsSecret) ?? candidates[0];
+}
+
+/** A misspelt type would match nothing, and every event would then be dropped in silence. */
+export function refuseUnknownTypes(provider: Provider, patterns: readonly string[]): void {
+  const types = Object.keys(provider.samples);
+  const unknown = patterns.find((pattern) => !types.some((type) => matchesAny([pattern], type)));
+  if (unknown === undefined || !provider.hasAllTypes) return;
+  throw usageFailure(
+    'unknown_event_type',
+    `${quoted(unknown)} matches no event type of ${provider.name}.`,
+    `${didYouMean(unknown, types)}Its types are ${listed(types, 'and')}.`,
+  );
 }

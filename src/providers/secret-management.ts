@@ -11,6 +11,9 @@ export interface SecretManagement {
   readonly reminderMs?: number;
   /** How the secret is changed where there is no API. */
   readonly byHand?: string;
+  /** What to do in place of `test-signature`, and of `dlq replay`. */
+  readonly testByHand?: string;
+  readonly recoverByHand?: string;
 }
 
 const BY_PROVIDER: Readonly<Record<string, SecretManagement>> = {
@@ -19,10 +22,17 @@ const BY_PROVIDER: Readonly<Record<string, SecretManagement>> = {
     sandboxRotatePath: '/automation-secret/rotate',
     byHand:
       'The account has one automation secret, which an Owner or Administrator sees and rotates on the Automation screen. There is no overlap: the old one stops at once, so update the receiver first or accept a short gap.',
+    testByHand: 'Run the automation once, or send a sample with "rolchat trigger".',
+    recoverByHand:
+      'The replay route is for plugins. Resend what your listener recorded with "rolchat history replay --failed".',
   },
   telm: {
     byHand:
       'Telm publishes no API paths. Each endpoint has its own secret, shown once: register a new endpoint, give the receiver its secret, then delete the old endpoint.',
+    testByHand:
+      'Have Telm send the endpoint its test ping, or send a sample with "rolchat trigger ping --provider telm".',
+    recoverByHand:
+      'Telm keeps no dead letters. Resend what your listener recorded with "rolchat history replay --failed".',
   },
 };
 

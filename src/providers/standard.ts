@@ -3,11 +3,9 @@ import { rfc3339 } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
 import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
 import type { Provider, SampleStamp } from './provider.ts';
-
-const spellings = (field: string): [string, string] => [`webhook-${field}`, `svix-${field}`];
+import { spellings, standardScheme } from './standard-scheme.ts';
 
 function standardEvent(type: string, { nowMs }: SampleStamp, data: object = {}): object {
   return { type, timestamp: rfc3339(nowMs), data };
@@ -16,20 +14,7 @@ function standardEvent(type: string, { nowMs }: SampleStamp, data: object = {}):
 export const standard: Provider = {
   id: 'standard',
   name: 'Standard Webhooks',
-  scheme: hmacScheme({
-    recipe: {
-      hash: 'sha256',
-      key: 'base64',
-      parts: ['id', 'timestamp', 'body'],
-      separator: '.',
-      encoding: 'base64',
-      prefix: 'v1,',
-    },
-    signatureHeader: spellings('signature'),
-    timestampHeader: spellings('timestamp'),
-    idHeader: spellings('id'),
-    listSeparator: ' ',
-  }),
+  scheme: standardScheme,
   secret: {
     generate: () => `whsec_${randomBytes(32).toString('base64')}`,
     shape: { pattern: /^(whsec_)?[A-Za-z\d+/]+={0,2}$/, description: 'base64, usually after "whsec_"' },

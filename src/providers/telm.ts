@@ -41,6 +41,7 @@ const samples = Object.fromEntries([
   sample('user.muted', 'A member is muted', { member, duration_seconds: 3600 }),
   sample('user.joined', 'Someone joins the group', { member }),
   sample('user.left', 'A member leaves the group', { member }),
+  sample('ping', 'A test ping; Telm does not publish its type', {}),
 ]);
 
 export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmRecipe = {}): Provider {
@@ -89,5 +90,6 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
     },
 
     samples,
+    hasAllTypes: true,
   };
 }

@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { rfc3339, SECOND } from '../core/clock.ts';
 import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
+import { generateKeyPair } from '../signing/ed25519.ts';
 import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
 import type { Provider } from './provider.ts';
-import { generateKeyPair, SIGNATURE_HEADER, telnyxScheme } from './telnyx-scheme.ts';
+import { SIGNATURE_HEADER, telnyxScheme } from './telnyx-scheme.ts';
 
 export const telnyx: Provider = {
   id: 'telnyx',

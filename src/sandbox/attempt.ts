@@ -3,7 +3,7 @@ import { type Answer, succeeded, type Transport } from '../core/answer.ts';
 import { formatBytes, formatDuration } from '../core/units.ts';
 import { attemptDelivery } from '../deliver/deliver.ts';
 import { type NextStep, nextStep } from '../deliver/retry.ts';
-import { BLOCKED_ADDRESS } from '../http/address.ts';
+import { BlockedAddress } from '../http/network-error.ts';
 import { urlProblem } from './address-rule.ts';
 import type { Endpoint, Platform } from './endpoints.ts';
 import type { Job } from './jobs.ts';
@@ -21,7 +21,7 @@ interface Result {
   readonly next: NextStep;
 }
 
-const unsent = (message: string): Answer => ({ error: { code: 'network', message }, durationMs: 0 });
+const unsent = (message: string): Answer => ({ error: { code: 'blocked', message }, durationMs: 0 });
 
 async function send(
   world: World,
@@ -46,9 +46,9 @@ async function send(
   // An endpoint may have been registered before the sandbox was made strict.
   const problem = urlProblem(platform, url, world.endpoints.isStrict);
   const answer = problem
-    ? unsent(`${BLOCKED_ADDRESS}: ${problem}`)
+    ? unsent(new BlockedAddress(problem).message)
     : (await attemptDelivery(sender, job.event, attempt)).answer;
-  const isBlocked = 'error' in answer && answer.error.message.startsWith(BLOCKED_ADDRESS);
+  const isBlocked = 'error' in answer && answer.error.code === 'blocked';
   if (!provider.retry || (isBlocked && privateAddresses !== 'retried'))
     return { answer, next: { action: 'dead', reason: 'the address is blocked' } };
   return { answer, next: nextStep(provider.retry, attempt, answer, Math.random()) };
@@ -62,17 +62,26 @@ function countFailures(
 ): void {
   const endpoint = endpoints.find(endpointId);
   if (!disabling || !endpoint?.enabled) return;
-  const recent = endpoint.failedAtMs.filter((atMs) => atMs > clock.now() - disabling.withinMs);
-  const failedAtMs = succeeded(answer) ? [] : [...recent, clock.now()];
-  const enabled = failedAtMs.length < disabling.failures;
+  const nowMs = clock.now();
+  if (succeeded(answer)) {
+    endpoints.save({ ...endpoint, failedAtMs: [], succeededAtMs: nowMs });
+    return;
+  }
+  const failedAtMs = [...endpoint.failedAtMs, nowMs].slice(-disabling.failures);
+  const hasRecentSuccess = (endpoint.succeededAtMs ?? 0) > nowMs - disabling.withinMs;
+  const enabled = failedAtMs.length < disabling.failures || hasRecentSuccess;
   endpoints.save({ ...endpoint, failedAtMs, enabled });
   if (enabled) return;
-  const summary = `${endpointId} was disabled after ${disabling.failures} failures in a row within ${formatDuration(disabling.withinMs)}.`;
+  const summary = `${endpointId} was disabled after ${disabling.failures} failures in a row, with no success in ${formatDuration(disabling.withinMs)}.`;
   log.audit('endpoint.disabled', summary, 'owner');
 }
 
-/** Makes one attempt and stores what came of it. If the process dies in between, the attempt is made again. */
-export async function attemptJob(world: World, network: Network, job: Job): Promise<AttemptRecord> {
+/** Makes one attempt. Until `store` has succeeded the job stays due, so after a crash the attempt is made again. */
+export async function attemptJob(
+  world: World,
+  network: Network,
+  job: Job,
+): Promise<{ record: AttemptRecord; store(): void }> {
   const { endpoints, jobs, clock, log } = world;
   const endpoint = endpoints.get(job.endpointId);
   const platform = endpoints.platformOf(endpoint.provider);
@@ -89,13 +98,14 @@ export async function attemptJob(world: World, network: Network, job: Job): Prom
     durationMs: answer.durationMs,
     next: job.isTest && next.action !== 'done' ? { action: 'dead' } : next,
   };
-  world.database.transaction(() => {
-    if (job.isTest) jobs.remove(job.id);
-    else if (next.action === 'retry') jobs.schedule(job.id, record.attempt, next.waitMs);
-    else if (next.action === 'dead' && platform.keepsDeadLetters) jobs.bury(job.id, next.reason);
-    else jobs.remove(job.id);
-    log.attempt(job.id, record);
-    countFailures(world, endpoint.id, platform, answer);
-  });
-  return record;
+  const store = (): void =>
+    log.transaction(() => {
+      if (job.isTest) jobs.remove(job.id);
+      else if (next.action === 'retry') jobs.schedule(job.id, record.attempt, next.waitMs);
+      else if (next.action === 'dead' && platform.keepsDeadLetters) jobs.bury(job.id, next.reason);
+      else jobs.remove(job.id);
+      log.attempt(job.id, record);
+      countFailures(world, endpoint.id, platform, answer);
+    });
+  return { record, store };
 }

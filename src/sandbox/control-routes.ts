@@ -1,36 +1,27 @@
 import { Hono } from 'hono';
 import * as v from 'valibot';
-import type { DeadLetter, SandboxSecrets } from '../api/sandbox-routes.ts';
+import type { DeadLetter, SandboxSecrets, SandboxStatus } from '../api/sandbox-routes.ts';
 import { DAY } from '../core/clock.ts';
-import { newId } from '../core/ids.ts';
-import { sampleEvent } from '../deliver/sample-event.ts';
 import { AUTOMATION_RULES, INBOUND_PROVIDER_IDS } from '../providers/platform-rules.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { endpointRoutes } from './endpoint-routes.ts';
+import { emission, emit } from './emit.ts';
+import { endpointRoutes, view } from './endpoint-routes.ts';
 import { defaultEndpointId, notFound } from './endpoints.ts';
 import type { Job } from './jobs.ts';
 import type { Owner } from './keyring.ts';
 import { readDocument } from './read-document.ts';
 import type { World } from './world.ts';
 
-const emission = v.object({
-  provider: v.string(),
-  type: v.string(),
-  id: v.optional(v.string()),
-  set: v.optional(v.array(v.object({ path: v.string(), value: v.string() }))),
-  remove: v.optional(v.array(v.string())),
-  bodyBase64: v.optional(v.string()),
-});
-
 const skip = v.object({ durationMs: v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(3650 * DAY)) });
 
 /** What the real platforms do on their own screens, or not at all. */
-export function controlRoutes(world: World, dispatcher: Dispatcher): Hono {
+export function controlRoutes(world: World, dispatcher: Dispatcher, reset: () => Promise<void>): Hono {
   const { endpoints, keyring, jobs, log, clock, providers } = world;
 
-  function ownerFor(providerId: string): Owner {
+  function ownerFor(providerId: string, endpointId?: string): Owner {
     const adapter = providers.find(({ id }) => id === providerId && INBOUND_PROVIDER_IDS.includes(id));
     if (adapter) return { id: adapter.id, provider: adapter };
+    if (endpointId) return endpoints.ownerOf(endpoints.get(endpointId));
     return endpoints.ownerOf({
       id: defaultEndpointId(endpoints.platformOf(providerId)),
       provider: providerId,
@@ -51,28 +42,35 @@ export function controlRoutes(world: World, dispatcher: Dispatcher): Hono {
     };
   }
 
+  function status(): SandboxStatus {
+    const described = endpoints.all().map((endpoint) => {
+      const [current, previous] = keyring.secretsOf(endpoints.ownerOf(endpoint));
+      return {
+        ...view(endpoint),
+        ...jobs.counts(endpoint.id),
+        fingerprint: current.secret.fingerprint(),
+        secretCreatedAtMs: current.createdAtMs,
+        previous: previous && { fingerprint: previous.secret.fingerprint(), untilMs: previous.endsAtMs },
+      };
+    });
+    return { nowMs: clock.now(), skippedMs: clock.offsetMs, endpoints: described };
+  }
+
   return new Hono()
     .route('/endpoints', endpointRoutes(world, dispatcher))
-    .post('/events', async (context) => {
-      const { provider: providerId, type, bodyBase64, ...changes } = await readDocument(context, emission);
-      const { provider } = endpoints.platformOf(providerId);
-      const sample = sampleEvent(provider, type, clock.now(), changes);
-      const body = bodyBase64 === undefined ? sample.body : Buffer.from(bodyBase64, 'base64');
-      const event = { id: sample.id ?? newId('evt'), type, body };
-      const records = await Promise.all(
-        dispatcher.publish(providerId, event).map((jobId) => dispatcher.attempt(jobId)),
-      );
-      return context.json({
-        eventId: event.id,
-        notes: sample.notes,
-        nowMs: clock.now(),
-        attempts: records.filter(Boolean),
-        audit: [],
-      });
+    .post('/events', async (context) =>
+      context.json(
+        await emit(world, dispatcher, await readDocument(context, emission), context.req.raw.signal),
+      ),
+    )
+    .get('/status', (context) => context.json(status()))
+    .post('/reset', async (context) => {
+      await reset();
+      return context.json({ reset: true });
     })
     .post('/advance', async (context) => {
       const { durationMs } = await readDocument(context, skip);
-      return context.json(await log.timelineOf(() => dispatcher.advance(durationMs)));
+      return context.json(await log.timelineOf(() => dispatcher.advance(durationMs, context.req.raw.signal)));
     })
     .get('/log', (context) => {
       const { limit = '', endpoint } = context.req.query();
@@ -101,7 +99,9 @@ export function controlRoutes(world: World, dispatcher: Dispatcher): Hono {
       });
     })
     .get('/secrets/:provider', (context) => {
-      const [{ secret, createdAtMs }, previous] = keyring.secretsOf(ownerFor(context.req.param('provider')));
+      const [{ secret, createdAtMs }, previous] = keyring.secretsOf(
+        ownerFor(context.req.param('provider'), context.req.query('endpoint')),
+      );
       const secrets: SandboxSecrets = {
         nowMs: clock.now(),
         secret: secret.reveal(),

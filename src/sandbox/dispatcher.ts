@@ -11,6 +11,9 @@ const MAX_ATTEMPTS_AT_ONCE = 8;
 /** Makes the attempts that fall due, as time passes or is skipped. */
 export class Dispatcher {
   readonly #underWay = new Map<string, Promise<AttemptRecord | undefined>>();
+  /** Attempts whose result could not be stored, as on a full disk. Nothing more is sent until they are. */
+  readonly #unstored = new Set<() => void>();
+  #nextSweepAtMs = 0;
   #advancing: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -31,13 +34,27 @@ export class Dispatcher {
     return database.transaction(() => subscribers.map(({ id }) => jobs.add(id, event)));
   }
 
+  /** Attempts these jobs now, a few at a time. */
+  async attemptAll(jobIds: readonly string[], signal: AbortSignal): Promise<void> {
+    const queue = jobIds.values();
+    const work = async (): Promise<void> => {
+      // The ticker may have got to a job first.
+      for (const id of queue) if (!signal.aborted && this.world.jobs.isUntried(id)) await this.attempt(id);
+    };
+    await Promise.all(Array.from({ length: MAX_ATTEMPTS_AT_ONCE }, work));
+  }
+
   /** Attempts a job now, or joins the attempt that is under way. */
   attempt(jobId: string, { isTest = false } = {}): Promise<AttemptRecord | undefined> {
     const job = this.world.jobs.find(jobId);
     if (!job || this.#underWay.has(jobId)) return this.#underWay.get(jobId) ?? Promise.resolve(undefined);
-    const attempt = attemptJob(this.world, this.network, { ...job, isTest }).finally(() =>
-      this.#underWay.delete(jobId),
-    );
+    const attempt = attemptJob(this.world, this.network, { ...job, isTest })
+      .then(({ record, store }) => {
+        this.#unstored.add(store);
+        this.#storeResults();
+        return record;
+      })
+      .finally(() => this.#underWay.delete(jobId));
     this.#underWay.set(jobId, attempt);
     return attempt;
   }
@@ -46,9 +63,14 @@ export class Dispatcher {
   runDue(): number {
     const { clock, endpoints, jobs, keyring, log } = this.world;
     const nowMs = clock.now();
+    this.#storeResults();
     keyring.runDue();
-    jobs.dropDeadBefore(nowMs - DEAD_LETTER_LIFE_MS);
-    log.dropAttemptsBefore(nowMs - 2 * DEAD_LETTER_LIFE_MS);
+    // It reads every job, so it waits until the oldest dead letter has run out.
+    if (nowMs >= this.#nextSweepAtMs) {
+      jobs.dropDeadBefore(nowMs - DEAD_LETTER_LIFE_MS);
+      log.dropAttemptsBefore(nowMs - 2 * DEAD_LETTER_LIFE_MS);
+      this.#nextSweepAtMs = (jobs.oldestDeathAt() ?? nowMs) + DEAD_LETTER_LIFE_MS;
+    }
     // A disabled endpoint's jobs wait until it is enabled again.
     const upcoming = endpoints
       .all()
@@ -60,12 +82,12 @@ export class Dispatcher {
   }
 
   /** Skips ahead one due date at a time, letting each step's attempts end first. */
-  advance(durationMs: number): Promise<void> {
+  advance(durationMs: number, signal?: AbortSignal): Promise<void> {
     const { clock } = this.world;
     const advancing = this.#advancing.then(async () => {
       // Kept as an offset, so that the real time which attempts take is not charged to the skip.
       const finalOffsetMs = clock.offsetMs + durationMs;
-      for (;;) {
+      while (!signal?.aborted) {
         const nextDueAtMs = this.runDue();
         if (this.#underWay.size > 0) await Promise.all(this.#underWay.values());
         else if (clock.offsetMs === finalOffsetMs) return;
@@ -74,6 +96,20 @@ export class Dispatcher {
     });
     this.#advancing = advancing.catch(() => undefined);
     return advancing;
+  }
+
+  /** Waits for what is under way, and forgets what it knew of a world that is about to be reset. */
+  async reset(): Promise<void> {
+    await this.idle();
+    this.#unstored.clear();
+    this.#nextSweepAtMs = 0;
+  }
+
+  #storeResults(): void {
+    for (const store of this.#unstored) {
+      store();
+      this.#unstored.delete(store);
+    }
   }
 
   async idle(): Promise<void> {

@@ -3,7 +3,9 @@ import * as v from 'valibot';
 import type { EndpointView } from '../api/sandbox-routes.ts';
 import { newId } from '../core/ids.ts';
 import { maskUrl } from '../core/mask.ts';
+import { isAddressRange } from '../http/address.ts';
 import { targetUrl } from '../http/target.ts';
+import { refuseUnknownTypes } from '../providers/registry.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { defaultEndpointId, type Endpoint } from './endpoints.ts';
 import { ping } from './ping.ts';
@@ -24,10 +26,11 @@ const changes = {
       v.transform((group) => group || undefined),
     ),
   ),
+  allowIp: v.exactOptional(v.array(v.pipe(v.string(), v.check(isAddressRange)))),
   maxBodyBytes: v.exactOptional(v.pipe(v.number(), v.minValue(1))),
 };
 
-function view({ failedAtMs: _, ...endpoint }: Endpoint): EndpointView {
+export function view({ failedAtMs: _, succeededAtMs: __, ...endpoint }: Endpoint): EndpointView {
   return { ...endpoint, url: endpoint.url && maskUrl(endpoint.url) };
 }
 
@@ -37,7 +40,8 @@ export function endpointRoutes(world: World, dispatcher: Dispatcher): Hono {
     .get('/', (context) => context.json({ endpoints: endpoints.all().map(view) }))
     .post('/', async (context) => {
       const wanted = await readDocument(context, v.object({ ...changes, url, provider: v.string() }));
-      const { endpointPrefix, secretPerAccount } = endpoints.platformOf(wanted.provider);
+      const { endpointPrefix, secretPerAccount, provider } = endpoints.platformOf(wanted.provider);
+      refuseUnknownTypes(provider, wanted.events ?? []);
       const endpoint: Endpoint = {
         id: newId(endpointPrefix),
         events: [],
@@ -58,6 +62,7 @@ export function endpointRoutes(world: World, dispatcher: Dispatcher): Hono {
     .patch('/:id', async (context) => {
       const wanted = await readDocument(context, v.object(changes));
       const endpoint = { ...endpoints.get(context.req.param('id')), ...wanted };
+      refuseUnknownTypes(endpoints.platformOf(endpoint.provider).provider, wanted.events ?? []);
       endpoints.register(endpoint);
       return context.json(view(endpoint));
     })

@@ -2,7 +2,7 @@ import type { EndpointView } from '../api/sandbox-routes.ts';
 import { Failure, usageFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
 import { matchesAny } from '../core/patterns.ts';
-import { PLATFORMS, type PlatformRules } from '../providers/platform-rules.ts';
+import { PLATFORMS, PLUGIN_RULES, type PlatformRules } from '../providers/platform-rules.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Database } from '../storage/database.ts';
 import { urlProblem } from './address-rule.ts';
@@ -11,6 +11,7 @@ import type { Owner } from './keyring.ts';
 export interface Endpoint extends EndpointView {
   /** When each attempt failed, since the last success. Kept only where failures disable an endpoint. */
   readonly failedAtMs: readonly number[];
+  readonly succeededAtMs?: number;
 }
 
 export interface Platform extends PlatformRules {
@@ -98,6 +99,12 @@ export class Endpoints {
     }
     if (endpoint.group !== undefined && !platform.hasGroups)
       throw usageFailure('conflicting_flags', `${name} has no groups.`, 'Leave out --group.');
+    if (endpoint.allowIp?.length && platform.providerId !== PLUGIN_RULES.providerId)
+      throw usageFailure(
+        'conflicting_flags',
+        'Only a plugin has allowed_source_ips.',
+        'Leave out --allow-ip.',
+      );
     this.save(endpoint);
   }
 

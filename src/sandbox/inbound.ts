@@ -1,14 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { newId } from '../core/ids.ts';
-import { parseJson } from '../core/json.ts';
-import { pathOf, queryOf, type WireRequest } from '../core/request.ts';
+import { parseJson, textAt } from '../core/json.ts';
+import { queryOf, type WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
-import type { AddressFilter } from '../http/address.ts';
+import { addressFilter } from '../http/address.ts';
 import { ACCEPTED, type Handler } from '../listen/handler.ts';
 import { serveWebhook } from '../listen/serve-webhook.ts';
 import { MAX_INBOUND_BYTES } from '../providers/assumptions.ts';
 import { INBOUND_PROVIDER_IDS, PLUGIN_RULES } from '../providers/platform-rules.ts';
 import { rolchatEvent } from '../providers/rolchat.ts';
+import { inboundAddress, rolchatInbound } from '../providers/rolchat-inbound.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
 import type { ListenerState } from '../storage/listener-state.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -16,18 +17,12 @@ import { defaultEndpointId } from './endpoints.ts';
 import type { Owner } from './keyring.ts';
 import type { World } from './world.ts';
 
-const INBOUND_PATH = /^\/api\/v1\/webhooks\/([\w-]+)\/([\w-]+)$/;
-
 export interface Inbound {
   readonly world: World;
   readonly dispatcher: Dispatcher;
   readonly state: ListenerState;
-  /** The plugin's `allowed_source_ips`, for a customer's own posts. */
-  readonly isAllowed?: AddressFilter;
-}
-
-export function isInbound({ url = '' }: IncomingMessage): boolean {
-  return INBOUND_PATH.test(pathOf(url));
+  /** The `allowed_source_ips` of the default plugin, in place of those that it has stored. */
+  readonly allowIp: readonly string[];
 }
 
 /** JSON goes in as it came, so that no number is rounded on the way. */
@@ -41,15 +36,14 @@ function payloadText({ method, url, body }: WireRequest): string {
 /** The shape of a normalised event is not published; this one is our own. */
 function republish({ world, dispatcher }: Inbound, category: string, adapter: string | undefined): Handler {
   return async (request, { eventId, eventType = 'event' }) => {
-    if (adapter === undefined) {
-      dispatcher.publish(PLUGIN_RULES.providerId, {
-        id: eventId ?? newId('evt'),
-        type: eventType,
-        body: request.body,
-      });
+    // A receiver deduplicates on the body's id, so a body goes on unwrapped only if that id is the event's.
+    if (adapter === undefined && eventId && textAt(parseJson(request.body), ['id']) === eventId) {
+      dispatcher.publish(PLUGIN_RULES.providerId, { id: eventId, type: eventType, body: request.body });
       return ACCEPTED;
     }
-    const [id, type] = [newId('evt'), `${adapter}.${eventType}`];
+    const [id, type] = adapter
+      ? [newId('evt'), `${adapter}.${eventType}`]
+      : [eventId ?? newId('evt'), eventType];
     const envelope = JSON.stringify(
       rolchatEvent(type, { id, nowMs: world.clock.now() }, { category, adapter, source_id: eventId }),
     );
@@ -70,15 +64,20 @@ export function serveInbound(
   response: ServerResponse,
 ): Promise<RecordedDelivery | undefined> {
   const { endpoints, keyring, providers, vault, clock } = inbound.world;
-  const [, category = '', name = ''] = INBOUND_PATH.exec(pathOf(incoming.url ?? '')) ?? [];
+  const { category = '', adapter: name = '' } = inboundAddress(incoming.url ?? '') ?? {};
   const adapter = providers.find(({ id }) => id === name && INBOUND_PROVIDER_IDS.includes(id));
   const pluginId =
     endpoints.find(name)?.provider === PLUGIN_RULES.providerId ? name : defaultEndpointId(PLUGIN_RULES);
   const owner: Owner = adapter ? { id: name, provider: adapter } : endpoints.ownerOf(endpoints.get(pluginId));
-  const { provider } = owner;
+  const provider = adapter ?? rolchatInbound;
+  const isOverridden = pluginId === defaultEndpointId(PLUGIN_RULES) && inbound.allowIp.length > 0;
+  const ranges = adapter ? [] : isOverridden ? inbound.allowIp : (endpoints.get(pluginId).allowIp ?? []);
   const secrets = keyring.secretsOf(owner).map(({ secret }) => secret);
   const options = {
-    gate: { methods: provider.methods ?? ['POST'], isAllowed: adapter ? undefined : inbound.isAllowed },
+    gate: {
+      methods: provider.methods ?? ['POST'],
+      isAllowed: ranges.length > 0 ? addressFilter(ranges) : undefined,
+    },
     maxBodyBytes: MAX_INBOUND_BYTES,
     receiver: {
       provider,

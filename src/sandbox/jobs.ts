@@ -1,11 +1,17 @@
 import type { Clock } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
+import { textAt } from '../core/json.ts';
 import type { Database, Row } from '../storage/database.ts';
 
 export interface QueuedEvent {
   readonly id: string;
   readonly type: string;
   readonly body: Buffer;
+}
+
+export function queuedEvent(envelope: object): QueuedEvent {
+  const [id = '', type = ''] = ['id', 'type'].map((field) => textAt(envelope, [field]));
+  return { id, type, body: Buffer.from(JSON.stringify(envelope)) };
 }
 
 /** One event on its way to one endpoint. It stays in the table until it is delivered, so a crash loses none. */
@@ -87,6 +93,24 @@ export class Jobs {
 
   removeAllOf(endpointId: string): void {
     this.database.run('DELETE FROM jobs WHERE endpoint_id = ?', [endpointId]);
+  }
+
+  isUntried(id: string): boolean {
+    return (
+      this.database.get('SELECT 1 FROM jobs WHERE id = ? AND attempts_made = 0 AND dead_at IS NULL', [id]) !==
+      undefined
+    );
+  }
+
+  counts(endpointId: string): { waiting: number; deadLetters: number } {
+    const row = this.database.get('SELECT count(due_at), count(dead_at) FROM jobs WHERE endpoint_id = ?', [
+      endpointId,
+    ]);
+    return { waiting: row?.number(0) ?? 0, deadLetters: row?.number(1) ?? 0 };
+  }
+
+  oldestDeathAt(): number | undefined {
+    return this.database.get('SELECT min(dead_at) FROM jobs')?.number(0) || undefined;
   }
 
   dropDeadBefore(timeMs: number): void {

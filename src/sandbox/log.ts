@@ -8,6 +8,7 @@ export type SandboxEvent =
 /** Attempts and audit entries: stored, and told to whoever is watching. */
 export class Log {
   readonly #watchers = new Set<(event: SandboxEvent) => void>();
+  #held: SandboxEvent[] | undefined;
 
   constructor(
     private readonly database: Database,
@@ -26,13 +27,30 @@ export class Log {
       record.endpointId,
       JSON.stringify(record),
     ]);
-    for (const watcher of this.#watchers) watcher({ event: 'attempt', ...record });
+    this.#tell({ event: 'attempt', ...record });
   }
 
   audit(action: string, summary: string, notified?: string): void {
     const entry: AuditEntry = { atMs: this.clock.now(), action, summary, notified };
     this.database.run('INSERT INTO audit VALUES (?)', [JSON.stringify(entry)]);
-    for (const watcher of this.#watchers) watcher({ event: 'audit', ...entry });
+    this.#tell({ event: 'audit', ...entry });
+  }
+
+  /** Watchers hear of what `work` logs only once it is stored. */
+  transaction(work: () => void): void {
+    const held: SandboxEvent[] = [];
+    this.#held = held;
+    try {
+      this.database.transaction(work);
+    } finally {
+      this.#held = undefined;
+    }
+    for (const event of held) this.#tell(event);
+  }
+
+  #tell(event: SandboxEvent): void {
+    if (this.#held) this.#held.push(event);
+    else for (const watcher of this.#watchers) watcher(event);
   }
 
   /** The latest, oldest first. */

@@ -1,9 +1,9 @@
 import type { AttemptRecord } from '../api/sandbox-routes.ts';
 import { Failure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { textAt } from '../core/json.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Endpoint } from './endpoints.ts';
+import { queuedEvent } from './jobs.ts';
 import type { World } from './world.ts';
 
 export function requireUrl({ id, url }: Endpoint): void {
@@ -23,12 +23,7 @@ export async function ping(
   endpoint: Endpoint,
 ): Promise<AttemptRecord | undefined> {
   requireUrl(endpoint);
-  const id = newId('evt');
-  const event = endpoints.platformOf(endpoint.provider).ping({ id, nowMs: clock.now() });
-  const jobId = jobs.add(endpoint.id, {
-    id,
-    type: textAt(event, ['type']) ?? '',
-    body: Buffer.from(JSON.stringify(event)),
-  });
+  const event = endpoints.platformOf(endpoint.provider).ping({ id: newId('evt'), nowMs: clock.now() });
+  const jobId = jobs.add(endpoint.id, queuedEvent(event));
   return dispatcher.attempt(jobId, { isTest: true });
 }

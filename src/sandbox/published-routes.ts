@@ -49,12 +49,11 @@ export function publishedRoutes(world: World, dispatcher: Dispatcher): Hono {
       });
     })
     .post('/plugins/:id/webhook-dlq/:entry/replay', async (context) => {
-      // The sandbox is one account with one token, so any of its plugins may replay any of its dead letters.
-      plugin(context.req.param('id'));
+      const { id } = plugin(context.req.param('id'));
       const job = jobs.find(context.req.param('entry'));
-      if (!job?.death)
+      if (!job?.death || job.endpointId !== id)
         throw notFound(
-          `dead letter "${context.req.param('entry')}"`,
+          `dead letter "${context.req.param('entry')}" of ${id}`,
           'See them with: rolchat dlq list --sandbox',
         );
       requireUrl(endpoints.get(job.endpointId));
@@ -62,6 +61,15 @@ export function publishedRoutes(world: World, dispatcher: Dispatcher): Hono {
       return context.json(attemptReply(await dispatcher.attempt(job.id)), 202);
     })
     .post('/webhooks/test-signature', async (context) =>
-      context.json(attemptReply(await ping(world, dispatcher, plugin(defaultEndpointId(PLUGIN_RULES)))), 202),
+      context.json(
+        attemptReply(
+          await ping(
+            world,
+            dispatcher,
+            plugin(context.req.query('plugin') ?? defaultEndpointId(PLUGIN_RULES)),
+          ),
+        ),
+        202,
+      ),
     );
 }

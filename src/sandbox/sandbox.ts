@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
@@ -7,19 +8,19 @@ import { SANDBOX_PREFIX } from '../api/sandbox-routes.ts';
 import { Failure, messageOf } from '../core/errors.ts';
 import { equalCredentials } from '../core/secret.ts';
 import { MB } from '../core/units.ts';
-import type { AddressFilter } from '../http/address.ts';
 import { startServer } from '../http/server.ts';
 import { PLUGIN_RULES } from '../providers/platform-rules.ts';
+import { inboundAddress } from '../providers/rolchat-inbound.ts';
 import type { RecordedDelivery } from '../receive/delivery.ts';
 import { sqliteState } from '../storage/listener-state.ts';
 import type { Network } from './attempt.ts';
 import { controlRoutes } from './control-routes.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { defaultEndpointId } from './endpoints.ts';
-import { isInbound, serveInbound } from './inbound.ts';
+import { serveInbound } from './inbound.ts';
 import type { SandboxEvent } from './log.ts';
 import { publishedRoutes } from './published-routes.ts';
-import { openWorld, type World, type WorldOptions } from './world.ts';
+import { openWorld, resetWorld, type World, type WorldOptions } from './world.ts';
 
 const TICK_MS = 100;
 const MAX_REQUEST_BYTES = 16 * MB;
@@ -27,7 +28,7 @@ const MAX_REQUEST_BYTES = 16 * MB;
 export interface SandboxOptions extends WorldOptions {
   readonly port: number;
   readonly network: Network;
-  readonly isAllowed?: AddressFilter;
+  readonly allowIp: readonly string[];
   onEvent(event: SandboxEvent): void;
   onInbound(delivery: RecordedDelivery): void;
   onError(error: unknown): void;
@@ -41,7 +42,7 @@ export interface Sandbox extends SandboxAddress {
   close(): Promise<void>;
 }
 
-function routes(world: World, dispatcher: Dispatcher, token: string): Hono {
+function routes(world: World, dispatcher: Dispatcher, token: string, reset: () => Promise<void>): Hono {
   const problem = (code: string, message: string, hint = ''): object => ({ error: { code, message, hint } });
   return new Hono()
     .use(async (context, next) =>
@@ -56,7 +57,7 @@ function routes(world: World, dispatcher: Dispatcher, token: string): Hono {
       }),
     )
     .route('/api/v1', publishedRoutes(world, dispatcher))
-    .route(SANDBOX_PREFIX, controlRoutes(world, dispatcher))
+    .route(SANDBOX_PREFIX, controlRoutes(world, dispatcher, reset))
     .notFound((context) => context.json(problem('not_found', 'There is no such route.'), 404))
     .onError((error, context) => {
       if (!(error instanceof Failure))
@@ -69,20 +70,46 @@ function routes(world: World, dispatcher: Dispatcher, token: string): Hono {
     });
 }
 
+const inboundFolder = (stateDir: string): string => join(stateDir, 'sandbox-inbound');
+
+/** For a sandbox that is not running. */
+export async function resetSandbox(options: WorldOptions): Promise<void> {
+  const world = await openWorld(options);
+  resetWorld(world);
+  world.database.close();
+  rmSync(inboundFolder(options.stateDir), { recursive: true, force: true });
+}
+
 export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
   const world = await openWorld(options);
-  const state = await sqliteState(join(options.stateDir, 'sandbox-inbound'), world.clock);
-  // An attempt cut off by shutdown is no error: its job stays due.
-  const onError = (error: unknown): void =>
-    options.network.signal.aborted ? undefined : options.onError(error);
+  const folder = inboundFolder(options.stateDir);
+  let lastProblem: string | undefined;
+  function onError(error: unknown): void {
+    // An attempt cut off by shutdown is no error: its job stays due. A full disk is met at every tick.
+    if (!options.network.signal.aborted && messageOf(error) !== lastProblem) options.onError(error);
+    lastProblem = messageOf(error);
+  }
   const dispatcher = new Dispatcher(world, options.network, onError);
-  const inbound = { world, dispatcher, state, isAllowed: options.isAllowed };
+  const inbound = {
+    world,
+    dispatcher,
+    state: await sqliteState(folder, world.clock),
+    allowIp: options.allowIp,
+  };
+
+  async function reset(): Promise<void> {
+    await dispatcher.reset();
+    resetWorld(world);
+    await inbound.state.close();
+    rmSync(folder, { recursive: true, force: true });
+    inbound.state = await sqliteState(folder, world.clock);
+  }
   const token = world.vault.token('api');
-  const serveRoutes = getRequestListener(routes(world, dispatcher, token).fetch);
+  const serveRoutes = getRequestListener(routes(world, dispatcher, token, reset).fetch);
 
   const server = await startServer({ host: '127.0.0.1', port: options.port }, async (incoming, response) => {
     try {
-      const delivery = await (isInbound(incoming)
+      const delivery = await (inboundAddress(incoming.url ?? '')
         ? serveInbound(inbound, server.origin, incoming, response)
         : serveRoutes(incoming, response));
       if (delivery) options.onInbound(delivery);
@@ -112,7 +139,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       clearInterval(ticking);
       await server.close();
       await dispatcher.idle();
-      await state.close();
+      await inbound.state.close();
       world.database.close();
     },
   };

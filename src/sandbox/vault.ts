@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { SANDBOX_TOKEN_PREFIX } from '../api/sandbox-routes.ts';
 import { unavailableFailure } from '../core/errors.ts';
 import { createOnce } from '../storage/create-once.ts';
 
@@ -16,7 +17,7 @@ export class Vault {
 
   /** The same after a restart, without being stored in the database. */
   token(purpose: string): string {
-    return `sbx_${this.#derive(this.#key, purpose).toString('hex').slice(0, 40)}`;
+    return SANDBOX_TOKEN_PREFIX + this.#derive(this.#key, purpose).toString('hex').slice(0, 40);
   }
 
   seal(text: string): Buffer {

@@ -27,6 +27,11 @@ export class VirtualClock implements Clock {
     return this.wall.sleep(durationMs, signal);
   }
 
+  reset(): void {
+    this.database.run('UPDATE clock SET offset_ms = 0');
+    this.#offsetMs = 0;
+  }
+
   skip(durationMs: number): void {
     if (durationMs <= 0) return;
     this.database.run('UPDATE clock SET offset_ms = ?', [this.#offsetMs + durationMs]);

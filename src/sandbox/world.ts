@@ -63,3 +63,17 @@ export async function openWorld({
   });
   return { database, providers, clock, vault, log, keyring, endpoints, jobs: new Jobs(database, clock) };
 }
+
+/** Starts over with new secrets. The default endpoints keep their URLs, and old secrets their fingerprints. */
+export function resetWorld({ database, clock, endpoints, keyring }: World): void {
+  database.transaction(() => {
+    const defaults = PLATFORMS.map((rules) => endpoints.get(defaultEndpointId(rules)));
+    database.exec(`DELETE FROM jobs; DELETE FROM attempts; DELETE FROM audit; DELETE FROM endpoints;
+                   UPDATE secrets SET sealed = NULL, remind_at = NULL`);
+    clock.reset();
+    for (const { id, provider, url } of defaults) {
+      endpoints.save({ id, provider, url, events: [], enabled: true, failedAtMs: [] });
+      keyring.secretsOf(endpoints.ownerOf({ id, provider }));
+    }
+  });
+}

@@ -48,7 +48,9 @@ export function describeDigest({ hash, encoding, prefix }: Recipe): string {
   return prefix === '' ? digits : `"${prefix}" and ${digits}`;
 }
 
-export function hmacScheme(spec: HmacSpec): Scheme & { evidence(request: WireRequest): Evidence } {
+export function hmacScheme(
+  spec: HmacSpec,
+): Scheme & { evidence(request: WireRequest): Evidence; signedBytes(request: WireRequest): Buffer } {
   const { recipe, signatureHeader, timestampHeader, listSeparator, timestampPrefix } = spec;
   const isTimestampItem = (item: string): boolean =>
     timestampPrefix !== undefined && item.startsWith(timestampPrefix);

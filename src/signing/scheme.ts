@@ -1,5 +1,5 @@
 import type { WireRequest } from '../core/request.ts';
-import type { Secret } from '../core/secret.ts';
+import { PublicKey, type Secret } from '../core/secret.ts';
 import type { Fields, Recipe } from './recipe.ts';
 
 export type Match = { readonly secret: Secret } | { readonly problem: string };
@@ -30,6 +30,8 @@ export interface Scheme {
   evidence?(request: WireRequest, secrets: readonly Secret[]): Evidence;
   /** Why this text cannot be a secret of this scheme, if it cannot. */
   secretProblem?(text: string): string | undefined;
+  /** Only a scheme that verifies with public keys has this. */
+  publicKeyProblem?(text: string): string | undefined;
   /** For a scheme with key pairs: the half that verifies what this secret signs. */
   publicKeyOf?(secret: string): string;
 }
@@ -41,4 +43,21 @@ export function notExactlyOnce(values: readonly string[], name: string): string 
   if (values.length === 0) return `${name} is missing`;
   if (values.length > 1) return `${name} came ${values.length} times`;
   return values[0] === '' ? `${name} is empty` : undefined;
+}
+
+/** Why this scheme cannot work with a secret or public key, if it cannot. Finishes the sentence "The secret …". */
+export function problemWith(scheme: Scheme, secret: Secret): string | undefined {
+  const text = secret.reveal();
+  if (text === '') return 'is empty, and anyone can sign with that';
+  if (secret instanceof PublicKey)
+    return scheme.publicKeyProblem
+      ? scheme.publicKeyProblem(text)
+      : 'is a public key, which this sender does not use';
+  return looksPublic(text)
+    ? 'is a public key, and anyone could sign with it as a secret'
+    : scheme.secretProblem?.(text);
+}
+
+export function looksPublic(text: string): boolean {
+  return /^\s*(whpk_|-----BEGIN PUBLIC KEY)/.test(text);
 }

@@ -201,17 +201,22 @@ function missingBinary(error: unknown): never {
   );
 }
 
-export async function openDatabase(path: string, schema: Schema): Promise<Database> {
+/** A bare connection, which has not looked at the file yet. */
+export async function connect(path: string): Promise<Database> {
   const { default: Connection } = await import('libsql').catch(missingBinary);
   // Its two classes wrap the same native handle, so the asynchronous `exec` works on either.
   const { default: AsyncConnection } = await import('libsql/promise');
+  return new Database(new Connection(path), path, AsyncConnection.prototype.exec);
+}
+
+export async function openDatabase(path: string, schema: Schema): Promise<Database> {
   // Closing any descriptor of an open database would drop this process's locks on it.
   if (path !== IN_MEMORY && !existsSync(path)) ensurePrivateFile(path);
   const giveUpAt = performance.now() + OPEN_PATIENCE_MS;
   for (;;) {
     let database: Database | undefined;
     try {
-      database = new Database(new Connection(path), path, AsyncConnection.prototype.exec);
+      database = await connect(path);
       database.exec(`PRAGMA busy_timeout = ${OPEN_PATIENCE_MS}`);
       prepareFile(database, schema);
       return database;

@@ -39,7 +39,7 @@ function restoredCheck([result, reason, ageSeconds, toleranceSeconds]: StoredChe
 }
 
 function storedAnswer(answer: Answer): StoredAnswer {
-  if ('error' in answer) return answer;
+  if ('error' in answer) return { error: answer.error, durationMs: answer.durationMs };
   const { body, ...rest } = answer;
   return {
     ...rest,

@@ -46,6 +46,17 @@ export class History {
     return this.#guarded(() => this.database.all(sql, [...parametersOf(filter), limit]).map(fromRow));
   }
 
+  /** Returns a function that gives the deliveries recorded since it was last called, oldest first and without bodies. */
+  follow(): () => RecordedDelivery[] {
+    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x''")} FROM deliveries WHERE sequence > ? ORDER BY sequence`;
+    let last = this.database.get('SELECT max(last_sequence) FROM shelves')?.number(0) ?? 0;
+    return () => {
+      const rows = this.#guarded(() => this.database.all(sql, [last]));
+      last = rows.at(-1)?.number(0) ?? last;
+      return rows.map(fromRow);
+    };
+  }
+
   count(filter: HistoryFilter): number {
     const sql = `SELECT count(*) FROM deliveries WHERE ${MATCHES_FILTER}`;
     return this.#guarded(() => this.database.get(sql, parametersOf(filter))?.number(0) ?? 0);

@@ -1,4 +1,5 @@
-import { chmodSync, closeSync, mkdirSync, openSync, readdirSync } from 'node:fs';
+import { chmodSync, closeSync, fsyncSync, mkdirSync, openSync, readdirSync } from 'node:fs';
+import { platform } from 'node:os';
 import { dirname } from 'node:path';
 import { type Failure, messageOf, unavailableFailure } from '../core/errors.ts';
 
@@ -20,5 +21,16 @@ export function ensurePrivateFile(path: string): void {
     closeSync(openSync(path, 'a', OWNER_ONLY));
   } catch (error) {
     throw stateFailure(path, error);
+  }
+}
+
+/** Makes a new or renamed file in this folder survive a power cut. Windows cannot open a folder for that. */
+export function syncFolder(folder: string): void {
+  if (platform() === 'win32') return;
+  const descriptor = openSync(folder, 'r');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
   }
 }

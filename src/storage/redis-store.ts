@@ -1,6 +1,9 @@
+import { isIP } from 'node:net';
 import { SECOND } from '../core/clock.ts';
 import { messageOf, unavailableFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
+import { bareHost } from '../http/address.ts';
+import type { TlsSettings } from '../http/client.ts';
 import type { ClaimResult, Store } from '../receive/store.ts';
 
 /** A delivery stops at its first failed call, so this keeps the 503 within 2 s. */
@@ -11,7 +14,7 @@ const RELEASE_IF_OWNED = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.ca
 export interface RedisOptions {
   readonly url: string;
   readonly namespace: string;
-  readonly tls?: { readonly ca?: string[]; readonly rejectUnauthorized: boolean };
+  readonly tls?: TlsSettings;
 }
 
 interface Connection {
@@ -83,7 +86,10 @@ export async function openRedisStore({ url, namespace, tls }: RedisOptions): Pro
 
   function connect(): Connection {
     const socket = { reconnectStrategy: false as const, connectTimeout: DEADLINE_MS };
-    const secure = url.startsWith('rediss:') ? { ...socket, ...tls, tls: true as const } : socket;
+    const { hostname } = new URL(url);
+    // Node sends no server name unless it is told to, and hosted Redis picks its certificate by that.
+    const servername = isIP(bareHost(hostname)) ? undefined : hostname;
+    const secure = url.startsWith('rediss:') ? { ...socket, ...tls, servername, tls: true as const } : socket;
     const client = createClient({ url, socket: secure, disableOfflineQueue: true, RESP: 2 });
     // Each failure also rejects the call that met it.
     client.on('error', () => undefined);

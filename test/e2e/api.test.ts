@@ -1,142 +1,11 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { eventually, project } from '../support/cli.ts';
-import { app, freePort } from '../support/http.ts';
+import { project, SECRET, scratchFolder } from '../support/cli.ts';
+import { manualClock } from '../support/clock.ts';
+import { app, delivery, freePort, post } from '../support/http.ts';
+import { jsonAnswer as json, platform as setUp, TOKEN } from '../support/platform.ts';
 import { testWith } from '../support/programs.ts';
 import { selfSigned } from '../support/tls.ts';
-
-const TOKEN = 'tok-4f9a/c2';
-const json = (status, document) => (_, response) =>
-  void response.writeHead(status).end(JSON.stringify(document));
-
-async function setUp(answer = json(200, { secret: 'new-secret' })) {
-  const api = await app(answer);
-  const home = project({ ROLCHAT_API_URL: api.url, ROLCHAT_API_TOKEN: TOKEN, ROLCHAT_PLUGIN_ID: 'p/1' });
-  return { ...home, api, read: (name) => readFileSync(join(home.folder, name), 'utf8') };
-}
-
-describe('secret rotate and revoke', () => {
-  test('make one authenticated call, and print the secret alone', async () => {
-    const { run, api } = await setUp(json(200, { data: { webhook_secret: 'new-secret' } }));
-    const rotated = await run('secret rotate --yes');
-    expect(rotated).toMatchObject({ code: 0, stdout: 'new-secret\n' });
-    expect(rotated.stderr).toContain('Deliveries use the new secret at once');
-    expect(api.requests).toMatchObject([
-      {
-        method: 'POST',
-        url: '/api/v1/plugins/p%2F1/webhook-secret/rotate',
-        headers: { authorization: `Bearer ${TOKEN}` },
-      },
-    ]);
-  });
-
-  test.each([
-    ['secret rotate', 'Pass --yes'],
-    ['secret revoke', 'administrators get an e-mail'],
-    ['secret rotate -y --save missing/.env', 'Cannot write missing/.env'],
-    ['secret rotate -y --save .', 'regular file'],
-    ['secret rotate -y --plugin-id ..', 'cannot be an id'],
-    ['secret rotate -y --provider rolchat-automation', 'Automation screen'],
-  ])('%s sends nothing', async (command, said) => {
-    const { run, api } = await setUp();
-    expect(await run(command)).toMatchObject({ code: 2, stderr: expect.stringContaining(said) });
-    expect(api.requests).toEqual([]);
-  });
-
-  test('--save keeps the link, the style and the other lines, and the old secret for 7 days', async () => {
-    const { run, write, read, folder } = await setUp();
-    const before = '# app\r\nNOTE="a\r\nROLCHAT_WEBHOOK_SECRET=quoted\r\n"\r\nexport ROLCHAT_WEBHOOK_SECRET=';
-    const real = write('real.env', `${before}"old$1" # live\r\nPORT=1`);
-    rmSync(join(folder, '.env'));
-    symlinkSync(real, join(folder, '.env'));
-    const rotated = await run('secret rotate -y --save .env --json');
-    expect(rotated.code).toBe(0);
-    expect(rotated.stdout + rotated.stderr).not.toContain('new-secret');
-    expect(read('real.env')).toContain(`${before}new-secret # live\r\nPORT=1\r\nexport `);
-    const saved = parseEnv(read('real.env'));
-    expect(saved.ROLCHAT_WEBHOOK_SECRET_PREVIOUS).toBe('old$1');
-    expect(
-      Date.parse(saved.ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL) -
-        Date.parse(saved.ROLCHAT_WEBHOOK_SECRET_CREATED_AT),
-    ).toBe(604_800_000);
-    expect(lstatSync(join(folder, '.env')).isSymbolicLink()).toBe(true);
-    expect(statSync(real).mode & 0o777).toBe(0o600);
-  });
-
-  test("revoke removes the old secrets, under the config's name", async () => {
-    const { run, write, read, api } = await setUp();
-    write('.rolchatrc', 'secretEnv: HOOK');
-    write('.env', 'HOOK=old\nHOOK_PREVIOUS=older\nHOOK_PREVIOUS_UNTIL=1\nA=1\n');
-    await run('secret revoke -y --save .env');
-    expect(read('.env')).toMatch(/^HOOK=new-secret\nA=1\nHOOK_CREATED_AT=\S+\n$/);
-    expect(api.requests[0].url).toBe('/api/v1/plugins/p%2F1/webhook-secret/revoke');
-  });
-
-  testWith('git')('--save warns of a file that git would commit', async () => {
-    const { run, write, folder } = await setUp();
-    const warns = async () =>
-      (await run('secret rotate -y --save new.env')).stderr.includes('Git does not ignore');
-    const outsideRepository = await warns();
-    execFileSync('git', ['init', '-q'], { cwd: folder });
-    const unignored = await warns();
-    write('.gitignore', '*.env');
-    expect([outsideRepository, unignored, await warns()]).toEqual([false, true, false]);
-  });
-
-  test('a reply that cannot be read is printed, without the token', async () => {
-    const { run, folder } = await setUp(json(200, { key: 'new-secret', by: TOKEN }));
-    expect(await run('secret rotate -y --save new.env')).toMatchObject({
-      code: 3,
-      stdout: '{"key":"new-secret","by":"***"}\n',
-    });
-    expect(existsSync(join(folder, 'new.env'))).toBe(false);
-  });
-
-  test('the reply is printed when saving fails after the call', async () => {
-    const { run, folder } = await setUp((request, response) => {
-      rmSync(join(folder, 'gone'), { recursive: true });
-      json(200, { secret: 'new-secret' })(request, response);
-    });
-    mkdirSync(join(folder, 'gone'));
-    expect(await run('secret rotate -y --save gone/.env --json')).toMatchObject({
-      code: 3,
-      json: { secret: 'new-secret', error: { code: 'save_failed' } },
-    });
-  });
-
-  test('a closed pipe does not lose the secret', async () => {
-    const { start } = await setUp();
-    const running = start('secret rotate -y');
-    running.child.stdout.destroy();
-    expect((await running.ended).stderr).toContain('new-secret');
-  });
-
-  test('Ctrl-C during the call does not lose the secret', async () => {
-    const { start, read } = await setUp(async (request, response) => {
-      running.child.kill('SIGINT');
-      await eventually(() => expect(running.stderr).toContain('Still waiting'));
-      json(200, { secret: 'new-secret' })(request, response);
-    });
-    const running = start('secret rotate -y --save .env');
-    expect((await running.ended).code).toBe(0);
-    expect(parseEnv(read('.env')).ROLCHAT_WEBHOOK_SECRET).toBe('new-secret');
-  });
-
-  test.each([
-    ['a timeout', () => undefined, '500ms', 3],
-    ['a 502', () => 502, '30s', 1],
-  ])('after %s the outcome is unknown, and nothing is retried', async (_, answer, timeout, code) => {
-    const { run, api } = await setUp(answer);
-    expect(await run(`secret revoke -y --timeout ${timeout}`)).toMatchObject({
-      code,
-      stderr: expect.stringContaining('outcome is unknown'),
-    });
-    expect(api.requests.length).toBeLessThan(2);
-  });
-});
 
 test('secret show reminds after 90 days, and reveals only when asked', async () => {
   const { run } = project({ ROLCHAT_WEBHOOK_SECRET: 'abc' });
@@ -185,6 +54,47 @@ describe('test-signature', () => {
     expect(failed.stdout + failed.stderr).not.toContain(TOKEN);
   });
 
+  test.each([
+    { success: false },
+    { delivered: false },
+    { data: { status: 'failed' } },
+    { error: 'no endpoint' },
+  ])('200 with %j is no success', async (document) => {
+    const { run } = await setUp(json(200, document));
+    expect(await run('test-signature')).toMatchObject({ code: 1, stdout: '' });
+  });
+
+  test('gives no tick for a request that was only taken', async () => {
+    const { run, api } = await setUp(json(202, {}));
+    const { code, stdout, stderr } = await run('test-signature');
+    expect([code, stdout, stderr]).toEqual([
+      0,
+      expect.stringContaining(api.url),
+      expect.stringContaining('does not mean'),
+    ]);
+    expect(stdout).not.toContain('✔');
+  });
+
+  test.each([
+    [SECRET, 0, '✔ dedupe'],
+    ['another', 1, '✘ signature'],
+    [undefined, 1, 'No test event reached'],
+  ])('--watch, with an event signed by %s, exits %i', async (secret, code, said) => {
+    const { run, listen } = await setUp(
+      async () => {
+        if (secret) await post(listener.url, delivery({ secret }));
+        return 202;
+      },
+      { ROLCHAT_WEBHOOK_SECRET: SECRET },
+    );
+    const listener = await listen();
+    await post(listener.url, delivery());
+    expect(await run('test-signature --watch', { clock: manualClock() })).toMatchObject({
+      code,
+      stdout: expect.stringContaining(said),
+    });
+  });
+
   test('no answer is exit 3', async () => {
     const { run, folder } = await setUp();
     const { url } = await app(undefined, { tls: selfSigned(folder) });
@@ -220,5 +130,80 @@ describe('a host that is not loopback', () => {
     expect(await run('send -d [] -k --provider bandwidth -s user:password')).toMatchObject(naming('--to'));
     expect(api.requests).toEqual([]);
     expect((await run('secret rotate -y -k --config .rolchatrc')).code).toBe(0);
+  });
+});
+
+describe('through a proxy', () => {
+  const rotate = (run, env) => run('secret rotate -y --json --api-url https://0.0.0.0:1', { env });
+
+  test('its refusal, and its absence, are not blamed on the API', async () => {
+    const [{ run }, proxy] = [await setUp(), await app()];
+    proxy.server.on('connect', (_, socket) =>
+      socket.end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n'),
+    );
+    const blamed = (message) => ({
+      outcome: 'unchanged',
+      error: { code: 'network_proxy', message: expect.stringContaining(message) },
+    });
+    expect((await rotate(run, { HTTPS_PROXY: proxy.url })).json).toMatchObject(blamed('answered 407'));
+    proxy.close();
+    expect((await rotate(run, { HTTPS_PROXY: proxy.url })).json).toMatchObject(blamed('connection refused'));
+  });
+
+  test('repeated headers stay, and NO_PROXY takes ranges', async () => {
+    const [{ run }, proxy, receiver] = [project(), await app(), await app()];
+    const send = (env) =>
+      run(`send -d {} -H X-Tag:a -H X-Tag:b --to http://0.0.0.0:${receiver.port}`, {
+        env: { HTTP_PROXY: proxy.url, ...env },
+      });
+    await send();
+    await send({ NO_PROXY: 'example.com, 0.0.0.0/8' });
+    expect([proxy, receiver].map(({ requests }) => requests.map(({ headers }) => headers['x-tag']))).toEqual([
+      ['a, b'],
+      ['a, b'],
+    ]);
+  });
+
+  testWith('openssl')('--ca and -k reach an HTTPS proxy, and --ca keeps NODE_EXTRA_CA_CERTS', async () => {
+    const { run, folder } = project();
+    const other = scratchFolder();
+    selfSigned(other);
+    const proxy = await app(undefined, { tls: selfSigned(folder) });
+    proxy.server.on('connect', (_, socket) => socket.end('HTTP/1.1 418 Reached\r\n\r\n'));
+    const reaches = async (flags, env) =>
+      (
+        await run(`send -d {} --to https://0.0.0.0:1 --json ${flags}`, {
+          env: { HTTPS_PROXY: proxy.url.replace('127.0.0.1', 'localhost'), ...env },
+        })
+      ).stdout.includes('answered 418');
+    const extra = { NODE_EXTRA_CA_CERTS: join(folder, 'cert.pem') };
+    expect([
+      await reaches(''),
+      await reaches('-k'),
+      await reaches('--ca cert.pem'),
+      await reaches(`--ca ${other}/cert.pem`, extra),
+    ]).toEqual([false, true, true, true]);
+  });
+});
+
+testWith('openssl')('rediss:// names its server', async () => {
+  const { run, folder } = project();
+  const { server, port } = await app(undefined, { tls: selfSigned(folder) });
+  const names = [];
+  server.on('secureConnection', (socket) => names.push(socket.servername) && socket.destroy());
+  await run(`listen --port 0 --namespace shop --ca cert.pem --store rediss://localhost:${port}`);
+  expect(names[0]).toBe('localhost');
+});
+
+describe('posting into RolChat', () => {
+  test('has its own limit, takes a refusal as final, and says nothing of dead letters', async () => {
+    const [{ run, write }, inbound] = [project(), await app(() => 413)];
+    write('big.json', JSON.stringify({ id: 'order_7', text: 'x'.repeat(2_000_000) }));
+    for (const flags of [`--inbound --to ${inbound.url}`, `--to ${inbound.url}/api/v1/webhooks/custom/crm`]) {
+      const { code, stdout, stderr } = await run(`send big.json --retry --speed 1000000 ${flags}`);
+      expect([code, stdout + stderr]).toEqual([1, expect.not.stringMatching(/dead letter|Next|1 MB/)]);
+    }
+    const ids = inbound.requests.map(({ headers }) => headers['x-rolchat-event-id']);
+    expect([ids.length, new Set([...ids, 'order_7']).size]).toEqual([2, 3]);
   });
 });

@@ -1,21 +1,26 @@
 import { mkdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { PlatformClient } from '../../src/api/platform-client.ts';
-import { replayDeadLetters } from '../../src/api/replay-dead-letters.ts';
-import { Secret } from '../../src/core/secret.ts';
-import { openClient } from '../../src/http/client.ts';
-import { eventually, project } from '../support/cli.ts';
-import { app } from '../support/http.ts';
+import { describe, expect, test } from 'vitest';
+import { eventually, project, SECRET } from '../support/cli.ts';
+import { manualClock } from '../support/clock.ts';
+import { app, delivery, post } from '../support/http.ts';
+import { jsonAnswer } from '../support/platform.ts';
 
 const DAY = 86_400_000;
 
 async function setUp(answer = () => 202) {
   const api = await app(answer);
-  const home = project({ ROLCHAT_API_URL: api.url, ROLCHAT_API_TOKEN: 'tok-4f9a', ROLCHAT_PLUGIN_ID: '7' });
+  const home = project({
+    ROLCHAT_API_URL: api.url,
+    ROLCHAT_API_TOKEN: 'tok-4f9a',
+    ROLCHAT_PLUGIN_ID: '7',
+    ROLCHAT_WEBHOOK_SECRET: SECRET,
+  });
   const replayed = () =>
     api.requests.filter(({ method }) => method === 'POST').map(({ url }) => url.split('/')[6]);
   return { ...home, api, replayed };
 }
+
+const numbered = (count) => Array.from({ length: count }, (_, index) => `dlq_${index + 1}`);
 
 const results = ({ json }) => json.entries.map(({ id, result }) => `${id} ${result}`);
 
@@ -30,7 +35,7 @@ test('replays each id once, as one path segment', async () => {
 
 test('sends nothing on a dry run, or when one id is impossible', async () => {
   const { run, api } = await setUp();
-  expect(await run('dlq replay --dry-run', { input: 'a b' })).toMatchObject({ code: 0, stdout: 'a\nb\n' });
+  expect(await run('dlq replay --dry-run', { input: 'a\nb' })).toMatchObject({ code: 0, stdout: 'a\nb\n' });
   expect((await run('dlq replay a ..')).code).toBe(2);
   expect(api.requests).toEqual([]);
 });
@@ -43,34 +48,146 @@ test('goes on after a 404 or 500, and stops at a 401', async () => {
   expect(replayed()).toEqual(['a', 'b', 'c', 'd']);
 });
 
-test('Ctrl-C prints the ids that remain', async () => {
-  const { start } = await setUp((_, __, nth) => (nth === 1 ? 202 : void running.child.kill('SIGINT')));
-  const running = start('dlq replay a b c');
-  expect(await running.ended).toMatchObject({
-    code: 130,
-    stdout: expect.stringContaining('b  unknown'),
-    stderr: expect.stringMatching(/input:\nb\nc\n$/),
+describe('reading ids', () => {
+  const planned = async (input, flags = '') => {
+    const { json } = await (await setUp()).run(`dlq replay - --dry-run --json ${flags}`, { input });
+    return json.entries?.map(({ id }) => id) ?? json.error;
+  };
+
+  test.each([
+    '\ufeffdlq_1\r\n\r\n  dlq_2  \r\n',
+    'ID\tStatus\tTime\ndlq_1\t502\t10:00\ndlq_2\t502\t10:01\n',
+    'Event ID,Entry ID,Error\nevt_1,dlq_1,"bad, \nworse"\nevt_2,dlq_2,\n',
+    'sep=;\nDead letters;;\n;;\nTime;"id";Status\n10:00;dlq_1;502\n;;\n10:01;dlq_2;502',
+    'id\ndlq_1\nid\ndlq_2',
+  ])('from %j', async (input) => {
+    expect(await planned(input)).toEqual(['dlq_1', 'dlq_2']);
+  });
+
+  test.each([
+    'dlq_1 dlq_2',
+    'dlq_1,\ndlq_2,',
+    'Entry\nStatus\ndlq_1\n502\n10:00',
+    'Event ID,Status\nevt_1,502',
+    'id,n\n,1\ndlq_2,2',
+    'id\n1.23457E+17',
+    '<td>dlq_1</td>',
+  ])('%j is refused, with the hint', async (input) => {
+    expect(await planned(input)).toMatchObject({
+      code: 'invalid_id',
+      hint: expect.stringContaining('--match'),
+    });
+  });
+
+  test.each([
+    'Dead letters (2)\ndlq_1  502  10:00  evt_9\ndlq_2, again dlq_1.',
+    '<style>.dlq_2col{}</style><tr class="dlq_row" id="dlq_1-row"><td>dlq_1</td><td>&nbsp;dlq_2</td>',
+    '<a class="dlq_link" href="/dlq/dlq_1">dlq_…</a><a href="/dlq/dlq_2">dlq_…</a>',
+  ])('--match picks them out of %j', async (input) => {
+    expect(await planned(input, '--match dlq_*')).toEqual(['dlq_1', 'dlq_2']);
+  });
+
+  test('a page that shortens them is refused', async () => {
+    expect((await planned('dlq_01HV…  502', '--match dlq_*')).message).toContain('shortens');
   });
 });
 
-test.each([
-  ['seconds', ['7'], [7000], 'replayed'],
-  ['a date', ['Thu, 01 Jan 1970 00:01:30 GMT'], [90_000], 'replayed'],
-  ['nothing readable', Array(9).fill('soon'), [1000, 2000, 4000, 8000, 16_000], 'failed'],
-  ['too long', ['301'], [], 'failed'],
-])('on 429, Retry-After is %s', async (_, values, expectedWaits, result) => {
-  const { url } = await app((_, response, nth) =>
-    nth > values.length ? 202 : void response.writeHead(429, { 'Retry-After': values[nth - 1] }).end(),
+test('says only that the API took the requests', async () => {
+  const { run, api } = await setUp();
+  const { code, stdout, stderr } = await run('dlq replay a b');
+  expect([code, stderr]).toEqual([0, expect.stringContaining('does not mean that the events arrived')]);
+  expect(stdout).toBe(
+    `- 1/2  a  requested\n- 2/2  b  requested\nThe API took 2 of 2 requests for plugin 7 at ${api.url}.\n`,
   );
-  const http = await openClient();
-  const client = new PlatformClient({ url, token: new Secret('tok-4f9a'), pluginId: '7' }, http.send, 30_000);
-  const waits = [];
-  const clock = { now: () => 0, sleep: async (waitMs) => void waits.push(waitMs) };
-  const seen = [];
-  for await (const { entry } of replayDeadLetters(client, ['a'], clock, new AbortController().signal))
-    if (entry) seen.push(entry.result);
-  await http.close();
-  expect({ waits, seen }).toEqual({ waits: expectedWaits, seen: [result] });
+});
+
+test.each([
+  [jsonAnswer(200, { success: false }), 'failed', 5],
+  [jsonAnswer(200, { delivered: false }), 'undelivered', 5],
+  [() => 503, 'failed', 5],
+  [() => 504, 'unknown', 5],
+  [() => 308, 'failed', 1],
+  [(_, response) => void response.end('<html>Sign in'), 'failed', 1],
+])('stops by itself: %#', async (answer, result, calls) => {
+  const { run, api } = await setUp(answer);
+  const { code, json } = await run(['dlq', 'replay', '--json', ...numbered(20)]);
+  expect([code, json.entries[0].result, api.requests.length, json.remaining.length]).toEqual([
+    1,
+    result,
+    calls,
+    20,
+  ]);
+});
+
+test.each([
+  ['SIGINT', 130],
+  ['SIGKILL', null],
+])('after %s, --resume goes on, and names what may have been sent', async (signal, code) => {
+  const { start, run, replayed } = await setUp((_, __, nth) =>
+    nth === 2 ? void running.child.kill(signal) : 202,
+  );
+  const running = start('dlq replay a b c');
+  expect((await running.ended).code).toBe(code);
+  expect(await run('dlq replay --resume')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/already have been sent.*: b\./),
+  });
+  expect(replayed()).toEqual(['a', 'b', 'b', 'c']);
+  expect((await run('dlq replay --resume --json')).json.error.code).toBe('no_entries');
+});
+
+test.each([
+  [429, ['7'], 7, 'replayed'],
+  [503, ['120'], 120, 'replayed'],
+  [429, ['Thu, 01 Jan 1970 00:01:30 GMT'], 90, 'replayed'],
+  [429, Array(9).fill('soon'), 1 + 2 + 4 + 8 + 16, 'failed'],
+  [503, ['301'], 0, 'failed'],
+])('on %i with Retry-After %j, waits %i s', async (status, values, seconds, result) => {
+  const { run } = await setUp((_, response, nth) =>
+    nth > values.length ? 202 : void response.writeHead(status, { 'Retry-After': values[nth - 1] }).end(),
+  );
+  const clock = manualClock(0);
+  const replay = await run('dlq replay a b --json', { clock });
+  expect([clock.now(), results(replay)]).toEqual([
+    seconds * 1000,
+    [`a ${result}`, result === 'failed' ? 'b skipped' : 'b replayed'],
+  ]);
+});
+
+test('--rate spaces the requests', async () => {
+  const [clock, times] = [manualClock(0), []];
+  const { run } = await setUp(() => times.push(clock.now()) && 202);
+  await run('dlq replay a b c --rate 4', { clock });
+  expect(times).toEqual([0, 250, 500]);
+});
+
+test('--watch claims only what it saw: with no listener, a failing app, and then a sound one', async () => {
+  let [listener, status] = [undefined, 500];
+  const receiver = await app(() => status);
+  const { run, listen } = await setUp(async ({ url }) => {
+    if (listener) await post(listener.url, delivery({ id: `evt_${url.split('/')[6]}` }));
+    return 202;
+  });
+  const watch = (flags, input) => run(`dlq replay ${flags} --watch --json`, { input, clock: manualClock() });
+  const unseen = await watch('-', `Entry ID\tStatus\n${numbered(30).join('\t502\n')}\t502`);
+  expect(unseen).toMatchObject({
+    code: 1,
+    json: { observed: { arrived: 0 }, error: { code: 'nothing_arrived' } },
+  });
+
+  listener = await listen(`-f ${receiver.url}`);
+  const failing = await watch('--resume');
+  expect(failing).toMatchObject({
+    code: 1,
+    json: { observed: { failed: 5, accepted: 0 }, error: { code: 'receiver_failing' } },
+  });
+  expect(failing.json.remaining).toHaveLength(30);
+
+  status = 200;
+  expect(await watch('--resume')).toMatchObject({
+    code: 0,
+    json: { observed: { acceptedByApp: 30 }, remaining: [] },
+  });
 });
 
 test.each(['dlq list', 'dlq show a', 'dlq replay --all --yes'])(
@@ -83,7 +200,14 @@ test.each(['dlq list', 'dlq show a', 'dlq replay --all --yes'])(
 );
 
 test("--all confirms, filters by the list's own clock, and warns of old entries", async () => {
-  const entry = (id, type, day) => ({ id, type, reason: '401', createdAtMs: day * DAY, deadAtMs: day * DAY });
+  const entry = (id, type, day) => ({
+    id,
+    type,
+    endpointId: '7',
+    reason: '401',
+    createdAtMs: day * DAY,
+    deadAtMs: day * DAY,
+  });
   const list = {
     nowMs: 20 * DAY,
     entries: [entry('a', 'x', 1), entry('b', 'x', 12), entry('c', 'y', 14), entry('d', 'x', 14)],
@@ -119,10 +243,12 @@ test("Ctrl-C during the sandbox's automation rotation does not lose the secret",
       running.child.kill('SIGINT');
       await eventually(() => expect(running.stderr).toContain('Still waiting'));
     }
-    response.end('{"secret":"new-secret"}');
+    response.end(
+      JSON.stringify({ secret: method === 'POST' ? 'new-secret' : 'old-secret', fingerprints: [] }),
+    );
   });
   mkdirSync(stateDir);
   write('state/sandbox.json', JSON.stringify({ url: api.url, token: 'tok-5e1b', pluginId: '7' }));
-  const running = start('secret rotate --sandbox --yes --provider rolchat-automation');
+  const running = start('secret rotate --sandbox --yes --reveal --provider rolchat-automation');
   expect(await running.ended).toMatchObject({ code: 0, stdout: 'new-secret\n' });
 });

@@ -37,7 +37,7 @@ describe('help', () => {
     expect(tooWide(stdout)).toEqual([]);
   });
 
-  test.each(['sandbox status', 'init --receiver js'])(
+  test.each(['sandbox frobnicate', 'init --receiver js'])(
     '"%s" is too far off for a suggestion',
     async (typed) => {
       const { code, stderr } = await project().run(typed);

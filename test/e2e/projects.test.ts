@@ -170,6 +170,37 @@ describe('which secret', () => {
     expect(await signature(files, USUAL)).toBe(signedWith('usual'));
   });
 
+  test('of several .env files in a project, the nearest with a variable of ours counts', async () => {
+    const root = { '.rolchatrc': '{}', '.env': 'ROLCHAT_WEBHOOK_SECRET=root' };
+    expect(await signature({ ...root, 'src/.env': 'ROLCHAT_WEBHOOK_SECRET=near' })).toBe(signedWith('near'));
+    expect(await signature({ ...root, 'src/.env': 'A=1' })).toBe(signedWith('root'));
+  });
+
+  test('one that is not UTF-8 stops only the commands that need it', async () => {
+    const files = { '.env': Buffer.from('# Zoë\nROLCHAT_WEBHOOK_SECRET=a\n', 'latin1') };
+    expect([await signature(files, USUAL), await signature(files)]).toEqual([
+      signedWith('usual'),
+      expect.stringContaining('not UTF-8'),
+    ]);
+  });
+
+  test.each([
+    [{ ...LIVED_IN['a workspace'].files, '.env': 'ROLCHAT_WEBHOOK_SECRET=real' }, 'packages/api', ''],
+    [{ '.env': 'ROLCHAT_WEBHOOK_SECRET=real' }, '', '--secret-in file'],
+    [{ '.env': 'SHOP=real', '.rolchatrc.json': '{"secretEnv":"SHOP"}' }, '', '--force'],
+  ])('init keeps the secret that is in use: %#', async (files, from, flags) => {
+    const { run, folder } = project({}, files);
+    const cwd = join(folder, from);
+    expect((await run(`init --yes ${flags}`, { cwd })).code).toBe(0);
+    expect((await run(SIGN, { cwd })).json.signature).toBe(signedWith('real'));
+  });
+
+  test('init fills an empty placeholder', async () => {
+    const { run } = project({}, { '.env': 'ROLCHAT_WEBHOOK_SECRET=\n' });
+    await run('init --yes');
+    expect((await run(SIGN)).code).toBe(0);
+  });
+
   test.each([
     ['in Latin-1', { '.env': Buffer.from('# Zoë\nA=1\n', 'latin1') }],
     ['a Python environment', { '.env/pyvenv.cfg': '' }],
@@ -183,6 +214,9 @@ describe('which secret', () => {
     ['ROLCHAT_WEBHOOK_SECRET=${OTHER}', 'refers to another variable'],
     ['ROLCHAT_WEBHOOK_SECRET="$OTHER"', 'refers to another variable'],
     ['ROLCHAT_WEBHOOK_SECRET=$(cat key)', 'or a command'],
+    ['ROLCHAT_WEBHOOK_SECRET=ab$OTHER', 'refers to another variable'],
+    ['ROLCHAT_WEBHOOK_SECRET="encrypted:BDqD"', 'dotenvx'],
+    ['ROLCHAT_WEBHOOK_SECRET=abc\u200b', 'invisible'],
     ['ROLCHAT_WEBHOOK_SECRET=ab#cd', '"#"'],
     ['ROLCHAT_WEBHOOK_SECRET="abc', 'quote'],
     ['ROLCHAT_WEBHOOK_SECRET=“abc”', 'curly quotes'],
@@ -262,6 +296,7 @@ describe('a host from a file that nobody named', () => {
     ['.rolchatrc', 'target: URL', 'check --yes', '--to'],
     ['.rolchatrc', 'target: URL', 'sandbox start --port 0', '--to'],
     ['.rolchatrc', 'forwardTo: URL', 'listen --port 0', '--forward-to'],
+    ['.env', 'ROLCHAT_STORE=redis://0.0.0.0:1', 'listen --port 0', '--store'],
     ['.env', 'ROLCHAT_TARGET=URL', 'send -d {}', '--to'],
   ])('%s with "%s" gets nothing from "%s"', async (name, line, command, flag) => {
     const [{ run, write }, receiver] = [project(), await app()];

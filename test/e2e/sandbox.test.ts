@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { project } from '../support/cli.ts';
+import { testOnDisk } from '../support/disk.ts';
 import { app, delivery, freePort, hexHmac, nowSeconds, post, statusOf } from '../support/http.ts';
 
 const EMIT = 'sandbox emit conversation.created';
@@ -226,7 +227,7 @@ test('the advice from a rehearsal stays in the sandbox', async () => {
   await run('sandbox advance 91d');
   expect((await run('secret show --sandbox')).stderr).toContain('"rolchat secret rotate --sandbox"');
   expect((await run('secret revoke --sandbox --yes')).stderr).toContain('"rolchat dlq replay --sandbox"');
-  expect((await run('dlq replay nope --sandbox')).stderr).toContain('"rolchat dlq replay - --sandbox"');
+  expect((await run('dlq replay nope --sandbox')).stderr).toContain('rolchat dlq replay --resume --sandbox');
 });
 
 test('a dry run takes a wildcard type, names only a few old entries, and points out unknown ids', async () => {
@@ -237,14 +238,118 @@ test('a dry run takes a wildcard type, names only a few old entries, and points 
   const plan = await run('dlq replay --sandbox --dry-run --all --type conversation.*');
   expect(plan.stdout).toMatch(/^(dlq_\w+\n){4}$/);
   expect(plan.stderr).toMatch(/^warning: (dlq_\w+ is 8 d old, ){3}and 1 more\. /);
-  const piped = await run('dlq replay --sandbox --dry-run -', { input: `ID\n${plan.stdout}` });
-  expect(piped.stderr).toContain("Not among the sandbox's dead letters: ID.");
+  const piped = await run('dlq replay --sandbox --dry-run -', { input: `dlq_0\n${plan.stdout}` });
+  expect(piped.stderr).toContain("Not among the sandbox's dead letters: dlq_0.");
 });
 
 test('test-signature says why the receiver was not reached', async () => {
   const { run } = await sandbox(await freePort());
-  expect(await run('test-signature --sandbox')).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining('The delivery failed: connection refused.'),
+  const { code, stdout } = await run('test-signature --sandbox');
+  expect([code, stdout]).toEqual([
+    1,
+    expect.stringContaining('connection refused (only the sandbox tells this)'),
+  ]);
+});
+
+test('of two sandboxes that start at once, one runs', async () => {
+  const { start } = project();
+  const both = [1, 2].map(() => start('sandbox start --port 0 --json'));
+  await expect
+    .poll(() => both.map(({ lines }) => lines[0]?.event ?? lines[0]?.error.code).sort())
+    .toEqual(['ready', 'sandbox_running']);
+});
+
+test('--count fills the dead-letter queue, status counts it, and reset starts over', async () => {
+  const { json, run, server } = await sandbox((await app(() => 401)).url);
+  expect((await run(`${EMIT} --count 150`)).stdout).toContain(
+    '150 attempts: 0 delivered, 0 to be retried, 150 given up',
+  );
+  await run('sandbox advance 1d');
+  const before = await json('sandbox status');
+  expect([before.skippedMs, before.endpoints[0].deadLetters]).toEqual([86_400_000, 150]);
+  expect((await run('sandbox reset')).stderr).toContain('Pass --yes');
+  await run('sandbox reset --yes');
+  const after = await json('sandbox status');
+  expect(after).toMatchObject({
+    skippedMs: 0,
+    endpoints: [{ deadLetters: 0, url: before.endpoints[0].url }, {}, {}],
   });
+  expect(after.endpoints[0].fingerprint).not.toBe(before.endpoints[0].fingerprint);
+  await server.stop();
+  expect((await run('sandbox reset --yes')).code).toBe(0);
+});
+
+test('each plugin has its own test event, allowed sources and dead letters', async () => {
+  const [first, second] = [await app(() => 400), await app(() => 400)];
+  const { json, run, server, api } = await sandbox(first.url);
+  const { id, secret } = await json(`sandbox endpoint add ${second.url} --allow-ip 192.0.2.1`);
+  await run(`test-signature --sandbox --plugin-id ${id}`);
+  expect([first.requests.length, second.requests.length]).toEqual([0, 1]);
+  const inbound = (name, key) =>
+    statusOf(`${server.url}/api/v1/webhooks/custom/${name}`, delivery({ secret: key, timestamp: 1 }));
+  expect([await inbound(id, secret), await inbound('crm', server.ready.secret)]).toEqual([403, 400]);
+
+  await json(`${EMIT} --provider rolchat-automation`);
+  await json(EMIT);
+  const { entries } = await json('dlq list --sandbox --provider rolchat-automation');
+  expect(entries).toMatchObject([{ provider: 'rolchat-automation' }]);
+  expect((await api(`/plugins/plg_default/webhook-dlq/${entries[0].id}/replay`)).status).toBe(404);
+  expect((await json('dlq replay --sandbox --all --dry-run')).entries).toHaveLength(1);
+  expect((await run('dlq list --sandbox')).stdout).toMatch(/Provider.*rolchat-automation/s);
+});
+
+test("inbound: the header's id counts, whatever the body's is", async () => {
+  const { url, requests } = await app();
+  const { server, run } = await sandbox(url);
+  for (const body of ['{"id":"order_7"}', '{"id":"order_7"}', '{"id":7}'])
+    expect((await run(`send -d ${body} --sandbox --to ${server.url}/api/v1/webhooks/custom/crm`)).code).toBe(
+      0,
+    );
+  await expect.poll(() => new Set(requests.map(({ body }) => JSON.parse(body).id)).size).toBe(3);
+});
+
+test('Telm: a ban follows spam, a misspelt type is refused, and a recent success keeps an endpoint', async () => {
+  let status = 200;
+  const { url, requests } = await app(() => status);
+  const { json, run } = await sandbox(url);
+  await json('sandbox emit spam.detected --provider telm');
+  expect(requests.map(({ headers }) => headers['x-telm-event']).sort()).toEqual([
+    'spam.detected',
+    'user.banned',
+  ]);
+  expect((await json(`sandbox endpoint add ${url} --provider telm -e user.baned`)).error.hint).toContain(
+    '"user.banned"',
+  );
+  expect((await run(`trigger ping --provider telm --to ${url}`)).code).toBe(0);
+
+  status = 500;
+  await json('sandbox emit user.left --provider telm --count 5');
+  expect((await json('sandbox advance 72h')).audit).toEqual([]);
+  expect((await json('sandbox emit user.left --provider telm')).audit).toMatchObject([
+    { action: 'endpoint.disabled' },
+  ]);
+});
+
+test('Ctrl-C of advance stops the clock', async () => {
+  const { url, requests } = await app(async (_, __, nth) => {
+    if (nth === 2) await advancing.stop();
+    return 500;
+  });
+  const { json, call } = await sandbox(url);
+  await json(EMIT);
+  const advancing = call('sandbox advance 35h');
+  await advancing.ended;
+  await json('sandbox advance 0');
+  expect([requests.length < 4, (await json('sandbox status')).skippedMs < 3_600_000]).toEqual([true, true]);
+});
+
+testOnDisk('on a full disk, an event is sent once', 4_000_000, async (disk) => {
+  const { url, requests } = await app(() => void disk.fill() ?? 200);
+  const { serve, run } = project({ ROLCHAT_STATE_DIR: disk.folder });
+  await serve(`sandbox start --port 0 --to ${url}`);
+  expect((await run(EMIT)).code).toBe(3);
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  disk.free();
+  await run('sandbox advance 1h');
+  expect(requests).toHaveLength(1);
 });

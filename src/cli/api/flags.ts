@@ -1,6 +1,6 @@
-import { defaulted, type OptionsOf, optional, toggle } from '../flags/flag.ts';
+import { confidential, defaulted, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import { anyText, someText, target, waitingTime } from '../flags/parsers.ts';
-import { dotenvFlag, tlsFlags } from '../flags/shared.ts';
+import { dotenvFlag, providerFlag, tlsFlags } from '../flags/shared.ts';
 
 export const apiFlags = {
   apiUrl: optional('--api-url <url>', "the API's base URL; there is no default", target, {
@@ -8,11 +8,12 @@ export const apiFlags = {
     configKey: 'apiUrl',
   }),
   // Checked later: a parser's refusal would quote it.
-  token: optional('--token <token>', 'the API token', anyText, { env: 'ROLCHAT_API_TOKEN' }),
+  token: confidential(optional('--token <token>', 'the API token', anyText, { env: 'ROLCHAT_API_TOKEN' })),
   pluginId: optional('--plugin-id <id>', "the plugin's id", someText, {
     env: 'ROLCHAT_PLUGIN_ID',
     configKey: 'pluginId',
   }),
+  provider: providerFlag,
   sandbox: toggle('--sandbox', 'call the running sandbox instead'),
   dotenv: dotenvFlag,
   timeout: defaulted('--timeout <duration>', 'wait this long for an answer', waitingTime, '30s'),

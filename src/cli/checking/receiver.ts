@@ -1,6 +1,6 @@
 import { SECOND } from '../../core/clock.ts';
 import { unavailableFailure, usageFailure } from '../../core/errors.ts';
-import { MASK, maskUrl } from '../../core/mask.ts';
+import { hideSecrets, maskUrl } from '../../core/mask.ts';
 import type { Secrets } from '../../core/secret.ts';
 import { quoted } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
@@ -49,9 +49,7 @@ export async function startReceiver(
   const receiver: StartedReceiver = {
     printOutput() {
       const { err } = cli.terminal;
-      const text = secrets
-        .reduce((output, secret) => output.replaceAll(secret.reveal(), MASK), shell.output.both)
-        .trim();
+      const text = hideSecrets(shell.output.both, secrets).trim();
       if (text)
         err.print(
           err.paint.dim("The end of the receiver's output:"),

@@ -10,7 +10,7 @@ import { isSound, neverObserved, runCases } from '../../check/run-cases.ts';
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { SECOND } from '../../core/clock.ts';
 import { messageOf, usageFailure } from '../../core/errors.ts';
-import { maskUrl } from '../../core/mask.ts';
+import { hideSecrets, maskUrl, withoutSecrets } from '../../core/mask.ts';
 import { Secret, type Secrets } from '../../core/secret.ts';
 import { post } from '../../deliver/deliver.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../../diagnose/diagnosis.ts';
@@ -205,11 +205,14 @@ export const check = defineCommand({
     });
     const { first, results, diagnosis } = await withSpinner(cli, `Checking ${maskUrl(url)}`, async () => {
       const first = await post(probe.target, probe.sign());
-      if ('error' in first && ['refused', 'dns', 'tls'].includes(first.error.code))
+      if ('error' in first && !['timeout', 'network'].includes(first.error.code))
         throw networkFailure(url, first.error);
       return {
-        first,
-        results: await runCases(cases, probe, first, options.strict),
+        first: withoutSecrets(first, secrets),
+        results: (await runCases(cases, probe, first, options.strict)).map((result) => ({
+          ...result,
+          actual: hideSecrets(result.actual, secrets),
+        })),
         diagnosis: await explainRefusal(cli, probe, first),
       };
     });

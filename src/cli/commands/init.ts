@@ -1,21 +1,23 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { messageOf, unavailableFailure, usageFailure } from '../../core/errors.ts';
 import { listed } from '../../core/text.ts';
 import { OWNER_ONLY } from '../../storage/private-files.ts';
 import { type Cli, defineCommand } from '../command.ts';
 import { lookAround } from '../config/project.ts';
-import { secretVariable } from '../config/variables.ts';
 import type { Context } from '../context.ts';
 import { EXIT } from '../context.ts';
 import { nameFrom } from '../files.ts';
 import type { OptionsOf } from '../flags/flag.ts';
 import { isTracked } from '../git.ts';
 import { firstCommand, printNextSteps } from '../init/next-steps.ts';
-import { CONFIG_FILE, configFile, type PlannedFile, planFiles, SECRET_FILES } from '../init/plan.ts';
+import type { SecretSettings } from '../init/plan.ts';
+import { CONFIG_FILE, configFile, type PlannedFile, planFiles } from '../init/plan.ts';
+import type { Answers } from '../init/questions.ts';
 import { askQuestions, initFlags } from '../init/questions.ts';
 import { isAgreed } from '../prompts.ts';
 import { providerNamed } from '../provider.ts';
+import { currentHolder, type SecretHolder } from '../secrets/secret-holder.ts';
 
 type Action = 'created' | 'added to' | 'replaced' | 'kept' | 'unchanged';
 
@@ -78,6 +80,24 @@ function refuseTrackedSecret(atRoot: Context, secretPath: string | undefined): v
   }
 }
 
+/** A secret that is in use stays in use, where it is unless `--secret-in` says otherwise. */
+function secretSettings(
+  { config }: Cli,
+  atRoot: Context,
+  secretIn: Answers['secretIn'],
+  inUse?: SecretHolder,
+): SecretSettings {
+  const { secretEnv } = config?.settings ?? {};
+  const path = inUse?.secret && nameFrom(atRoot, inUse.path).replaceAll(sep, '/');
+  if (path && secretIn === 'dotenv')
+    return inUse.variable ? { secretEnv, dotenv: path } : { secretFile: path };
+  return {
+    dotenv: { secretEnv, dotenv: '.env' },
+    file: { secretFile: '.rolchat-secret' },
+    env: { secretEnv },
+  }[secretIn];
+}
+
 export const init = defineCommand({
   name: 'init',
   summary: 'Set a project up: config, secret, starter receiver and CI',
@@ -91,19 +111,17 @@ export const init = defineCommand({
     const configName = configNameIn(atRoot, options.force);
     const answers = await askQuestions(cli, options);
     const provider = providerNamed(cli, answers.provider);
-    refuseTrackedSecret(atRoot, SECRET_FILES[answers.secretIn]);
+    const inUse = await currentHolder(cli);
+    const place = secretSettings(cli, atRoot, answers.secretIn, options.secretIn ? undefined : inUse);
+    refuseTrackedSecret(atRoot, place.secretFile ?? place.dotenv);
 
     // Every question is settled before the first file is touched.
     const plan: { file: PlannedFile; action: Action }[] = [];
-    async function consider(inRoot: PlannedFile): Promise<Action> {
+    const others = await planFiles(atRoot, answers, place, inUse?.secret ?? provider.secret.generate());
+    for (const inRoot of [configFile(atRoot, configName, answers, place), ...others]) {
       const file = { ...inRoot, path: nameFrom(cli.context, join(atRoot.cwd, inRoot.path)) };
-      const action = await actionFor(cli, file, options);
-      plan.push({ file, action });
-      return action;
+      plan.push({ file, action: await actionFor(cli, file, options) });
     }
-    const keepsConfig = (await consider(configFile(atRoot, configName, answers))) === 'kept';
-    const variable = secretVariable(keepsConfig ? cli.config : undefined);
-    for (const file of await planFiles(atRoot, provider, answers, variable)) await consider(file);
     for (const { file, action } of plan) if (action !== 'kept' && action !== 'unchanged') write(cli, file);
 
     const files = plan.map(({ file, action }) => ({ path: file.path, action }));
@@ -118,11 +136,11 @@ export const init = defineCommand({
     if (kept.length > 0)
       terminal.warn(`Your answers were not applied to ${listed(kept, 'and')}. --force replaces what exists.`);
     if (cli.json) return EXIT.ok;
-    if (made)
+    if (made && !inUse?.secret)
       terminal.note(
         `The secret in ${made} is a random one, for local work. Real deliveries need the one that ${provider.name} gives you.`,
       );
-    await printNextSteps({ ...cli, context: atRoot }, answers, next);
+    printNextSteps({ ...cli, context: atRoot }, answers, next);
     return EXIT.ok;
   },
 });

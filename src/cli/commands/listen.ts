@@ -1,4 +1,5 @@
 import { Failure, usageFailure } from '../../core/errors.ts';
+import { PublicKey } from '../../core/secret.ts';
 import { formatDuration } from '../../core/units.ts';
 import type { Inspector } from '../../inspector/inspector.ts';
 import { Explainer } from '../../listen/explainer.ts';
@@ -98,7 +99,7 @@ export const listen = defineCommand({
 
     const trigger = triggerLine(cli, provider, listener.url, options);
     if (options.inspect && state.history) {
-      const secret = provider.scheme.publicKeyOf && options.publicKey.length > 0 ? undefined : secrets[0];
+      const secret = secrets[0] instanceof PublicKey ? undefined : secrets[0];
       const inspected = {
         listener: setUp,
         history: state.history,

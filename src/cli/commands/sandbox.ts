@@ -1,4 +1,5 @@
 import type { Timeline } from '../../api/sandbox-routes.ts';
+import { MAX_EMITTED } from '../../api/sandbox-routes.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { quoted } from '../../core/text.ts';
 import { idInBody } from '../../deliver/outgoing.ts';
@@ -13,6 +14,7 @@ import { localTime } from '../render/delivery.ts';
 import { endpoint } from '../sandbox/endpoint.ts';
 import { callSandbox, explainRefusedSecret, platformFlag, printTimeline } from '../sandbox/shared.ts';
 import { start } from '../sandbox/start.ts';
+import { reset, status } from '../sandbox/status.ts';
 import { withSpinner } from '../spinner.ts';
 import { refuseForeignType, SAMPLE_TYPES, sampleFlags } from './trigger.ts';
 
@@ -25,13 +27,15 @@ const emit = defineCommand({
     ...sampleFlags,
     eventId: stampFlags.eventId,
     body: optional('--body <file>', 'deliver this file instead of the sample', filePath),
+    count: defaulted('--count <n>', 'make this many', wholeNumber(1, MAX_EMITTED), '1'),
   },
   examples: [
     'rolchat sandbox emit conversation.created',
     'rolchat sandbox emit user.banned --provider telm --set group_id=-100',
+    'rolchat sandbox emit conversation.created --count 200',
   ],
 
-  async run(cli, { provider: providerId, set, remove, eventId, body: file }, [type = '']) {
+  async run(cli, { provider: providerId, set, remove, eventId, body: file, count: amount }, [type = '']) {
     const provider = providerNamed(cli, providerId);
     refuseForeignType(cli, provider, type);
     if (file && set.length + remove.length > 0)
@@ -40,12 +44,19 @@ const emit = defineCommand({
         '--body is delivered as it is.',
         'Leave out --set and --remove.',
       );
+    if (amount > 1 && (file || eventId))
+      throw usageFailure(
+        'conflicting_flags',
+        'Each of --count events needs an id of its own.',
+        'Leave out --body and --event-id.',
+      );
     const body = file === undefined ? undefined : await readBodyInput(cli, file);
     const document = {
       provider: providerId,
       type,
       set,
       remove,
+      count: amount,
       id: eventId ?? (body && idInBody(provider, body)),
       bodyBase64: body?.toString('base64'),
     };
@@ -55,6 +66,11 @@ const emit = defineCommand({
     for (const note of timeline.notes) cli.terminal.note(note);
     printTimeline(cli, timeline, 'No enabled endpoint takes this event. See: rolchat sandbox endpoint list');
     explainRefusedSecret(cli, timeline);
+    if (amount > 1 && !cli.json && timeline.attempts.some(({ next }) => next.action === 'retry'))
+      cli.terminal.suggest(
+        'To run through their retries, and make dead letters of them:',
+        'rolchat sandbox advance 35h',
+      );
     return EXIT.ok;
   },
 });
@@ -97,6 +113,7 @@ const log = defineCommand({
       cli,
       await callSandbox(cli, 'GET', `/log?limit=${limit}${id ? `&endpoint=${encodeURIComponent(id)}` : ''}`),
       'No attempts yet.',
+      { isWhole: true },
     );
     return EXIT.ok;
   },
@@ -117,5 +134,5 @@ const audit = defineCommand({
 export const sandbox: CommandGroup = {
   name: 'sandbox',
   summary: 'Rehearse retries, rotation and outages on a local platform',
-  commands: [start, emit, advance, endpoint, log, audit],
+  commands: [start, emit, advance, status, endpoint, log, audit, reset],
 };

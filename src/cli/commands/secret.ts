@@ -1,9 +1,10 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { recoveryFolder } from '../../api/recovery-file.ts';
 import { rfc3339 } from '../../core/clock.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
 import { secretManagement } from '../../providers/secret-management.ts';
-import { changeSecret, changeSecretFlags } from '../api/change-secret.ts';
 import { nextCommand } from '../api/flags.ts';
 import { type CommandGroup, defineCommand } from '../command.ts';
 import { SECRET_VARIABLE } from '../config/variables.ts';
@@ -14,6 +15,7 @@ import { providerNamed } from '../provider.ts';
 import { tableLines } from '../render/table.ts';
 import { findDevelopmentSecret } from '../secrets/development.ts';
 import { givenSecrets, secretFlags } from '../secrets/given.ts';
+import { changeFlags, runChange } from './secret/change.ts';
 
 const generate = defineCommand({
   name: 'generate',
@@ -99,6 +101,9 @@ const show = defineCommand({
         `This secret is over ${formatDuration(reminderMs)} old. It still works, but it is time for ${nextCommand('secret rotate', options.sandbox)}.`,
       );
     if (byHand) terminal.note(byHand);
+    const folder = recoveryFolder(cli.stateDir);
+    if (existsSync(folder) && readdirSync(folder).length > 0)
+      terminal.warn(`A rotation or revocation left its answer in ${folder}. That may hold a newer secret.`);
     return EXIT.ok;
   },
 });
@@ -106,17 +111,21 @@ const show = defineCommand({
 const rotate = defineCommand({
   name: 'rotate',
   summary: 'Get a new secret, and let the old one run out',
-  flags: changeSecretFlags,
-  examples: ['rolchat secret rotate --dotenv .env --save .env', 'rolchat secret rotate --sandbox --yes'],
-  run: (cli, options) => changeSecret(cli, 'rotate', options),
+  flags: changeFlags,
+  examples: [
+    'rolchat secret rotate --save .env --dry-run',
+    'rolchat secret rotate --save .env',
+    'rolchat secret rotate --sandbox --yes',
+  ],
+  run: (cli, options) => runChange(cli, 'rotate', options),
 });
 
 const revoke = defineCommand({
   name: 'revoke',
   summary: 'End a leaked secret at once, and get a new one',
-  flags: changeSecretFlags,
+  flags: changeFlags,
   examples: ['rolchat secret revoke --dotenv .env --save .env', 'rolchat secret revoke --sandbox --yes'],
-  run: (cli, options) => changeSecret(cli, 'revoke', options),
+  run: (cli, options) => runChange(cli, 'revoke', options),
 });
 
 export const secret: CommandGroup = {

@@ -1,6 +1,9 @@
+import { usageFailure } from '../../core/errors.ts';
 import { eventFor, idInBody } from '../../deliver/outgoing.ts';
+import { inboundAddress, rolchatInbound } from '../../providers/rolchat-inbound.ts';
 import { readBodyInput } from '../body-input.ts';
 import { defineCommand } from '../command.ts';
+import { toggle } from '../flags/flag.ts';
 import { dataFlag } from '../flags/shared.ts';
 import { providerNamed } from '../provider.ts';
 import { sendingFlags } from '../sending/flags.ts';
@@ -10,7 +13,14 @@ export const send = defineCommand({
   name: 'send',
   summary: 'Sign and post a body of your own',
   argument: { syntax: '[file]', description: 'the body, or - for standard input', completes: 'files' },
-  flags: { data: dataFlag, ...sendingFlags },
+  flags: {
+    data: dataFlag,
+    inbound: toggle(
+      '--inbound',
+      'post into RolChat as your own system; taken for granted for its inbound URLs',
+    ),
+    ...sendingFlags,
+  },
   examples: [
     'rolchat send event.json --to 3000',
     `rolchat send -d '{"id":"evt_7"}' --to 3000 --fault tampered --expect 401`,
@@ -18,7 +28,15 @@ export const send = defineCommand({
   ],
 
   async run(cli, options, [file]) {
-    const provider = providerNamed(cli, options.provider);
+    const named = providerNamed(cli, options.provider);
+    if (options.inbound && named.id !== rolchatInbound.id)
+      throw usageFailure(
+        'conflicting_flags',
+        "--inbound posts with RolChat's own headers.",
+        'Leave out --provider.',
+      );
+    const isInbound = options.inbound || (named.id === rolchatInbound.id && inboundAddress(options.to));
+    const provider = isInbound ? rolchatInbound : named;
     const body = await readBodyInput(cli, file, options.data);
     const ownId = idInBody(provider, body);
     if (ownId && options.eventId && ownId !== options.eventId) {

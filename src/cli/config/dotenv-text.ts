@@ -27,13 +27,19 @@ export function assignmentsIn(text: string): Assignment[] {
 /** Why programs would disagree on this value, and what to do about it. */
 export function ambiguityOf({ written, comment }: Assignment): [problem: string, fix: string] | undefined {
   const value = written.trim();
-  if (!/^'.*'$/s.test(value) && /\$[{(]|^"?\$[A-Z_][A-Z\d_]*"?$/.test(value))
+  if (!/^'.*'$/s.test(value) && /\$[{(A-Z_]/.test(value))
     return [
       'refers to another variable or a command, and rolchat expands neither',
       'Write the value itself, or export it. If the "$" belongs to the value, put it in single quotes.',
     ];
   if (/^["'`]/.test(value) && !/^(["'`]).*\1$/s.test(value))
     return ['has a quote that does not enclose it', 'Close the quote, or remove it.'];
+  if (/^["']?(encrypted:|op:\/\/)/.test(value))
+    return [
+      'is for dotenvx or 1Password to fill in',
+      'Run rolchat through that tool, which exports the value.',
+    ];
+  if (/\p{Cf}/u.test(value)) return ['has an invisible character in it', 'Copy it again.'];
   if (/^[“”‘’]/.test(value)) return ['is in curly quotes', 'Remove them, or use straight ones.'];
   if (comment !== '' && !/[\s"'`]$/.test(written))
     return [
@@ -41,4 +47,12 @@ export function ambiguityOf({ written, comment }: Assignment): [problem: string,
       'Put the value in single quotes, or a space before the comment.',
     ];
   return undefined;
+}
+
+/** Bare where it can be, which Node, Docker and Compose all read alike. A shell must find nothing to expand. */
+export function dotenvLine(name: string, value: string): string {
+  if (/^[\w.:+/=@,%-]+$/.test(value)) return `${name}=${value}`;
+  if (/['\p{Cc}]/u.test(value))
+    throw new Error('the secret has a character that a .env file cannot hold safely');
+  return `${name}='${value}'`;
 }

@@ -9,6 +9,8 @@ export interface Surroundings {
   readonly configPaths: readonly string[];
   /** The nearest folder with a package.json or .git, then the root of the workspace that it belongs to. */
   readonly roots: readonly string[];
+  /** From here up to the last of those roots. */
+  readonly folders: readonly string[];
 }
 
 /** A `.env` may be the folder of a Python environment, and a pipe would keep us waiting. */
@@ -56,8 +58,10 @@ export function lookAround({ cwd, env }: Context): Surroundings {
   const workspace = folders.slice(own.length).find(isWorkspace) ?? [];
   // Dotfiles in git, or a stray `npm install`, do not make everything under the home folder one project.
   const home = env.HOME ?? env.USERPROFILE;
+  const roots = [nearest ?? [], workspace].flat().filter((root) => root !== home || root === cwd);
   return {
     configPaths: [own, workspace].flat().flatMap(configPathsIn),
-    roots: [nearest ?? [], workspace].flat().filter((root) => root !== home || root === cwd),
+    roots,
+    folders: folders.slice(0, folders.indexOf(roots.at(-1) ?? cwd) + 1),
   };
 }

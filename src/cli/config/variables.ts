@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Failure, usageFailure } from '../../core/errors.ts';
@@ -8,6 +9,8 @@ import type { Config } from './load.ts';
 import { isFile } from './project.ts';
 
 export const SECRET_VARIABLE = 'ROLCHAT_WEBHOOK_SECRET';
+/** For a rehearsal's secret. `init` adds it to .gitignore. */
+export const SANDBOX_ENV_FILE = '.env.sandbox';
 
 /** The variables that travel with a secret, named after it. */
 export function companionsOf(name: string): { previous: string; previousUntil: string; createdAt: string } {
@@ -60,7 +63,11 @@ function mentions(bytes: Buffer, word: string): boolean {
 }
 
 /** The file belongs to the project's other tools too, so it is left alone unless it names a variable of ours. */
-async function projectSource(context: Context, path: string, config?: Config): Promise<VariableSource> {
+async function projectSource(
+  context: Context,
+  path: string,
+  config?: Config,
+): Promise<VariableSource | undefined> {
   const name = nameFrom(context, path);
   const wasFound = !config?.settings.dotenv || config.wasFound;
   const source = { origin: 'config', name, path, wasFound, get: () => undefined } as const;
@@ -78,15 +85,17 @@ async function projectSource(context: Context, path: string, config?: Config): P
     throw error;
   });
   if (bytes instanceof Failure) return { ...source, problem: bytes };
-  const isForUs = ['ROLCHAT_', secretVariable(config)].some((word) => mentions(bytes, word));
-  return isForUs ? { ...source, get: await dotenvReader(decodeText(bytes, name), name) } : source;
+  if (!['ROLCHAT_', secretVariable(config)].some((word) => mentions(bytes, word))) return undefined;
+  if (isUtf8(bytes)) return { ...source, get: await dotenvReader(decodeText(bytes, name), name) };
+  // Only a command that needs one of its variables is stopped.
+  return { ...source, get: (variable) => (mentions(bytes, variable) ? decodeText(bytes, name) : undefined) };
 }
 
 export interface VariablePlaces {
   readonly config?: Config;
   /** The value of --dotenv, which takes the place of the project's file. */
   readonly dotenv?: string;
-  /** Where the project's .env may be. */
+  /** Where the project's .env may be, nearest first. */
   readonly folders: readonly string[];
 }
 
@@ -100,6 +109,12 @@ export async function loadVariables(
     const get = await dotenvReader(await readText(context, dotenv), dotenv);
     return [{ origin: 'flag', name: dotenv, path: resolve(context.cwd, dotenv), get }, environment];
   }
-  const path = config?.settings.dotenv ?? folders.map((folder) => join(folder, '.env')).find(isFile);
-  return path ? [environment, await projectSource(context, path, config)] : [environment];
+  const configured = config?.settings.dotenv;
+  for (const path of configured
+    ? [configured]
+    : folders.map((folder) => join(folder, '.env')).filter(isFile)) {
+    const source = await projectSource(context, path, config);
+    if (source) return [environment, source];
+  }
+  return [environment];
 }

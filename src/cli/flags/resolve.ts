@@ -1,5 +1,5 @@
 import { usageFailure } from '../../core/errors.ts';
-import { maskUrl } from '../../core/mask.ts';
+import { MASK, maskUrl } from '../../core/mask.ts';
 import { didYouMean } from '../../core/suggest.ts';
 import { quoted } from '../../core/text.ts';
 import type { Config } from '../config/load.ts';
@@ -68,7 +68,7 @@ export function parseSetting<Value>(flag: Flag<Value>, { source, words }: Settin
     const hint = `${didYouMean(word, parser?.choices ?? [])}It takes ${parser?.takes}.`;
     throw usageFailure(
       'invalid_value',
-      `${source} cannot be ${quoted(maskUrl(word.replace(/^([a-z]+:\/*).*@/is, '$1***@')))}.`,
+      `${source} cannot be ${quoted(maskUrl(word).replace(/^((?:Proxy-)?Authorization\W+).*/is, `$1${MASK}`))}.`,
       hint,
     );
   });

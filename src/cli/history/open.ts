@@ -6,10 +6,10 @@ import { History } from '../../storage/history.ts';
 import { STATE_SCHEMA, stateFilePath } from '../../storage/state-file.ts';
 import type { Cli } from '../command.ts';
 
-/** Where nothing has been received yet, this is an empty history and makes no file. */
-export async function openHistory(cli: Cli): Promise<History> {
+/** Where nothing has been received yet, this is an empty history and makes no file unless told to. */
+export async function openHistory(cli: Cli, { create = false } = {}): Promise<History> {
   const path = stateFilePath(cli.stateDir);
-  const database = await openDatabase(existsSync(path) ? path : IN_MEMORY, STATE_SCHEMA);
+  const database = await openDatabase(create || existsSync(path) ? path : IN_MEMORY, STATE_SCHEMA);
   cli.defer(() => database.close());
   return new History(database);
 }

@@ -7,8 +7,8 @@ import type { Context } from '../context.ts';
 import { checkWords, textOf, USUAL_START } from './plan.ts';
 import type { Answers } from './questions.ts';
 
-async function dependsOnRolchat(context: Context): Promise<boolean> {
-  const manifest = parseJson(await textOf(context, 'package.json'));
+function dependsOnRolchat(context: Context): boolean {
+  const manifest = parseJson(textOf(context, 'package.json'));
   return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, 'rolchat']));
 }
 
@@ -22,11 +22,7 @@ export function firstCommand(provider: Provider, answers: Answers, root: string)
 }
 
 /** What `init` could not do itself, then the command to run. */
-export async function printNextSteps(
-  { terminal, context }: Cli,
-  answers: Answers,
-  next: string,
-): Promise<void> {
+export function printNextSteps({ terminal, context }: Cli, answers: Answers, next: string): void {
   const { secretIn, ci, receiver, target } = answers;
   if (secretIn === 'env')
     terminal.note('Set ROLCHAT_WEBHOOK_SECRET; "rolchat secret generate" makes one for local work.');
@@ -34,7 +30,7 @@ export async function printNextSteps(
     terminal.note(
       `The workflow starts your receiver with "${USUAL_START}". Edit it if yours starts otherwise.`,
     );
-  if (ci && !(await dependsOnRolchat(context)))
+  if (ci && !dependsOnRolchat(context))
     terminal.suggest(
       'The workflow needs rolchat as a dev dependency. Add it, and commit the lockfile:',
       'npm install --save-dev <the git URL of rolchat, or its tarball>',

@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { usageFailure } from '../../core/errors.ts';
 import { packageFile } from '../../core/package.ts';
 import { shellWord } from '../../http/curl.ts';
-import type { Provider } from '../../providers/provider.ts';
-import { SANDBOX_ENV_FILE } from '../api/save-secret.ts';
-import { assignmentsIn } from '../config/dotenv-text.ts';
+import { dotenvLine } from '../config/dotenv-text.ts';
 import { isFile, repositoryOf } from '../config/project.ts';
+import type { Settings } from '../config/schema.ts';
+import { dotenvReader, SANDBOX_ENV_FILE, SECRET_VARIABLE } from '../config/variables.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
 import { wouldBeCommitted } from '../git.ts';
@@ -15,7 +15,6 @@ import { exampleText, STARTERS } from './starters.ts';
 
 export const CONFIG_FILE = '.rolchatrc.json';
 export const USUAL_START = 'npm start';
-export const SECRET_FILES = { dotenv: '.env', file: '.rolchat-secret', env: undefined } as const;
 
 export interface PlannedFile {
   readonly path: string;
@@ -25,29 +24,25 @@ export interface PlannedFile {
   readonly isPrivate?: true;
 }
 
+/** Where the config will say that the secret is. Paths are from the project's root. */
+export type SecretSettings = Pick<Settings, 'secretEnv' | 'secretFile' | 'dotenv'>;
+
 export function configFile(
   { cwd }: Context,
   path: string,
-  { provider, target, secretIn, apiUrl, pluginId }: Answers,
+  { provider, target, apiUrl, pluginId }: Answers,
+  secret: SecretSettings,
 ): PlannedFile {
   // A path out of the project would be true on this machine only.
   const schema = relative(cwd, packageFile('config.schema.json')).replaceAll(sep, '/');
-  const config = {
-    $schema: schema.startsWith('node_modules/') ? `./${schema}` : undefined,
-    provider,
-    target,
-    ...{ dotenv: { dotenv: SECRET_FILES.dotenv }, file: { secretFile: SECRET_FILES.file }, env: {} }[
-      secretIn
-    ],
-    apiUrl,
-    pluginId,
-  };
+  const $schema = schema.startsWith('node_modules/') ? `./${schema}` : undefined;
+  const config = { $schema, provider, target, ...secret, apiUrl, pluginId };
   return { path, content: `${JSON.stringify(config, undefined, 2)}\n` };
 }
 
 /** Empty for a file that is not there. */
-export async function textOf(context: Context, path: string): Promise<string> {
-  return existsSync(join(context.cwd, path)) ? readText(context, path) : '';
+export function textOf({ cwd }: Context, path: string): string {
+  return isFile(join(cwd, path)) ? readFileSync(join(cwd, path), 'utf8') : '';
 }
 
 function addedLines(path: string, existing: string, lines: readonly string[]): PlannedFile {
@@ -56,36 +51,31 @@ function addedLines(path: string, existing: string, lines: readonly string[]): P
   return { path, isAddition: true, content: start + lines.join(lineEnd) + lineEnd };
 }
 
-async function ignoreRules(context: Context, { secretIn, ci }: Answers): Promise<PlannedFile[]> {
-  const existing = await textOf(context, '.gitignore');
+function ignoreRules(context: Context, secretPath: string | undefined, { ci }: Answers): PlannedFile[] {
+  const existing = textOf(context, '.gitignore');
   const rules = existing.split(/\r?\n/).map((line) => line.trimEnd().replace(/^\//, ''));
-  const wanted = [SECRET_FILES[secretIn] ?? [], SANDBOX_ENV_FILE, ci ? 'node_modules/' : []].flat();
+  const own = secretPath && !secretPath.startsWith('..') ? secretPath : [];
+  const wanted = [own, SANDBOX_ENV_FILE, ci ? 'node_modules/' : []].flat();
   // A rule with a final slash covers only a folder, and a later rule may undo it, which git knows best.
   const isListed = (path: string): boolean => rules.some((rule) => path === rule || path === `${rule}/`);
   const missing = wanted.filter((path) => !isListed(path) || wouldBeCommitted(context, path));
   return missing.length > 0 ? [addedLines('.gitignore', existing, missing)] : [];
 }
 
-async function secretFile(
-  context: Context,
-  provider: Provider,
-  { secretIn }: Answers,
-  variable: string,
-): Promise<PlannedFile[]> {
-  const path = SECRET_FILES[secretIn];
+async function secretFile(context: Context, place: SecretSettings, secret: string): Promise<PlannedFile[]> {
+  const { dotenv, secretFile: path = dotenv, secretEnv = SECRET_VARIABLE } = place;
   if (path === undefined) return [];
-  if (existsSync(join(context.cwd, path)) && !isFile(join(context.cwd, path)))
+  const exists = existsSync(join(context.cwd, path));
+  if (exists && !isFile(join(context.cwd, path)))
     throw usageFailure(
       'cannot_save',
       `${path} is not a file here, so it cannot hold the secret.`,
       'Choose another --secret-in.',
     );
-  const existing = await textOf(context, path);
-  const hasSecret =
-    secretIn === 'file'
-      ? existing.trim() !== ''
-      : assignmentsIn(existing).some(({ name }) => name === variable);
-  const line = (secretIn === 'file' ? '' : `${variable}=`) + provider.secret.generate();
+  const existing = exists ? await readText(context, path) : '';
+  // Of two lines for one variable the last counts, so an empty placeholder can stay.
+  const hasSecret = place.secretFile ? existing.trim() : (await dotenvReader(existing, path))(secretEnv);
+  const line = place.secretFile ? secret : dotenvLine(secretEnv, secret);
   return hasSecret ? [] : [{ ...addedLines(path, existing, [line]), isPrivate: true }];
 }
 
@@ -110,15 +100,15 @@ function workflowFile({ cwd }: Context, answers: Answers): PlannedFile {
 
 export async function planFiles(
   context: Context,
-  provider: Provider,
   answers: Answers,
-  variable: string,
+  place: SecretSettings,
+  secret: string,
 ): Promise<PlannedFile[]> {
   const { receiver, ci } = answers;
   return [
     // Before the secret, which is then never there without its rule.
-    ...(await ignoreRules(context, answers)),
-    ...(await secretFile(context, provider, answers, variable)),
+    ...ignoreRules(context, place.secretFile ?? place.dotenv, answers),
+    ...(await secretFile(context, place, secret)),
     ...(receiver
       ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
       : []),

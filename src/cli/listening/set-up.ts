@@ -9,7 +9,6 @@ import { eventFilter, type Handler, inTurn } from '../../listen/handler.ts';
 import type { ListenerOptions } from '../../listen/listener.ts';
 import { scriptedAnswers } from '../../listen/scripted-answers.ts';
 import type { Provider } from '../../providers/provider.ts';
-import type { Store } from '../../receive/store.ts';
 import {
   type ListenerState,
   memoryState,
@@ -19,24 +18,13 @@ import {
 import { openRedisStore } from '../../storage/redis-store.ts';
 import type { Cli } from '../command.ts';
 import { readText } from '../files.ts';
-import { connectTo } from '../open-client.ts';
+import { connectTo, tlsSettings } from '../open-client.ts';
 import { usable } from '../secrets/choose.ts';
-import { deliveriesOf } from '../trust.ts';
+import { deliveriesOf, requireTrust } from '../trust.ts';
 import type { ListenOptions } from './flags.ts';
 import { listenFlags } from './flags.ts';
 
 const IN_MEMORY_HISTORY_BYTES = 64 * MB;
-
-async function openSharedStore(
-  cli: Cli,
-  { store: url, namespace, ca, insecure }: ListenOptions,
-): Promise<Store> {
-  const tls = {
-    ca: ca === undefined ? undefined : [await readText(cli.context, ca)],
-    rejectUnauthorized: !insecure,
-  };
-  return openRedisStore({ url, namespace, tls });
-}
 
 /** The setting that opens the listener to others than this machine, if one does. */
 export function exposedBy(cli: Cli, { host, publicUrl, trustProxy }: ListenOptions): string | undefined {
@@ -55,7 +43,18 @@ export async function openState(cli: Cli, options: ListenOptions): Promise<Liste
   const limits = { count: options.historyCount, bytes: options.historySize, ageMs: options.historyAge };
   if (options.store === 'sqlite') return sqliteState(stateDir, clock, limits);
   if (options.store !== 'memory') {
-    const shared = await openSharedStore(cli, options);
+    const cargo = { name: 'nonces and event ids', isReusable: false };
+    await requireTrust(cli, {
+      url: options.store,
+      setting: cli.setting(listenFlags.store),
+      flagName: '--store',
+      cargo,
+    });
+    const shared = await openRedisStore({
+      url: options.store,
+      namespace: options.namespace,
+      tls: await tlsSettings(cli, options),
+    });
     return withSharedStore(await sqliteState(stateDir, clock, limits), shared);
   }
   // The inspector needs a history to show.
@@ -86,6 +85,7 @@ async function bindingFor(
 async function handlerFor(
   cli: Cli,
   provider: Provider,
+  secrets: Secrets,
   options: ListenOptions,
 ): Promise<Handler | undefined> {
   const { clock, signal } = cli.context;
@@ -102,7 +102,14 @@ async function handlerFor(
     const setting = cli.setting(listenFlags.forwardTo);
     const destination = { url, setting, flagName: '--forward-to', cargo: deliveriesOf(provider) };
     handlers.push(
-      forwarder({ provider, url, secret, clock, transport: await connectTo(cli, destination, options) }),
+      forwarder({
+        provider,
+        url,
+        secret,
+        secrets: [...secrets, ...(secret ? [secret] : [])],
+        clock,
+        transport: await connectTo(cli, destination, options),
+      }),
     );
   } else if (cli.setting(listenFlags.forwardSecret).origin === 'flag')
     throw usageFailure('conflicting_flags', '--forward-secret signs what is forwarded.', 'Add --forward-to.');
@@ -137,7 +144,7 @@ export async function listenerOptions(
       skipDedupe: options.noDedupe ? 'turned off by --no-dedupe' : undefined,
     },
     journal,
-    handler: await handlerFor(cli, provider, options),
+    handler: await handlerFor(cli, provider, secrets, options),
     clock: cli.context.clock,
   };
 }

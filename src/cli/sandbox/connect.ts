@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type SandboxAddress, SandboxClient, sandboxNotRunning } from '../../api/sandbox-client.ts';
 import { parseJson, textAt } from '../../core/json.ts';
 import { isLoopbackUrl } from '../../http/address.ts';
+import { tryLock } from '../../storage/lock.ts';
 import type { Cli } from '../command.ts';
 import { openTransport } from '../open-client.ts';
 
@@ -19,4 +20,11 @@ export async function connectToSandbox(cli: Cli): Promise<SandboxClient> {
   // A sandbox that was killed leaves its file behind.
   await sandbox.call('GET', '/fingerprints');
   return sandbox;
+}
+
+/** Says whether this command now has the sandbox's files to itself. */
+export async function lockSandbox(cli: Cli): Promise<boolean> {
+  const release = await tryLock(cli.stateDir, 'sandbox');
+  if (release) cli.defer(release);
+  return release !== undefined;
 }

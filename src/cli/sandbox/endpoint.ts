@@ -5,7 +5,7 @@ import { formatBytes, MB } from '../../core/units.ts';
 import { type Cli, type CommandGroup, defineCommand } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
 import { list, type OptionsOf, optional } from '../flags/flag.ts';
-import { byteSize, matching, someText, target } from '../flags/parsers.ts';
+import { addressRange, byteSize, matching, someText, target } from '../flags/parsers.ts';
 import { callSandbox, platformFlag, printTimeline } from './shared.ts';
 
 const idArgument = { syntax: '<id>', description: "the endpoint's id" };
@@ -20,25 +20,32 @@ const endpointFlags = {
     matching(/^(-?\d+|all)$/, 'a group id, or "all"'),
   ),
   maxBody: optional('--max-body <size>', 'the largest body to deliver', byteSize(10 * MB, '10mb')),
+  allowIp: list(
+    '--allow-ip <range>',
+    "a plugin's allowed_source_ips, for inbound posts of your own",
+    addressRange,
+  ),
 };
 
-function changesFrom({ to, events, group, maxBody }: OptionsOf<typeof endpointFlags>): object {
+function changesFrom({ to, events, group, maxBody, allowIp }: OptionsOf<typeof endpointFlags>): object {
   return {
     url: to,
     events: events.length > 0 ? events : undefined,
     group: group === 'all' ? '' : group,
     maxBodyBytes: maxBody,
+    allowIp: allowIp.length > 0 ? allowIp : undefined,
   };
 }
 
 function endpointLines(
   { terminal: { out } }: Cli,
-  { id, provider, url, events, group, maxBodyBytes, enabled }: EndpointView,
+  { id, provider, url, events, group, maxBodyBytes, allowIp, enabled }: EndpointView,
 ): string[] {
   const filters = [
     events.join(', ') || 'all events',
     group && `group ${group}`,
     maxBodyBytes && `up to ${formatBytes(maxBodyBytes)}`,
+    allowIp && `inbound from ${allowIp.join(', ')}`,
   ];
   return [
     `${out.paint.bold(id)}  ${provider}  ${enabled ? out.paint.green('enabled') : out.paint.red('disabled')}`,

@@ -1,4 +1,5 @@
 import type { Timeline } from '../../api/sandbox-routes.ts';
+import { count } from '../../core/units.ts';
 import { PLATFORMS } from '../../providers/platform-rules.ts';
 import type { Cli } from '../command.ts';
 import { oneOf } from '../flags/parsers.ts';
@@ -21,11 +22,29 @@ export async function callSandbox<Result>(
   return (await connectToSandbox(cli)).call<Result>(method, path, document);
 }
 
-export function printTimeline({ terminal, json }: Cli, timeline: Timeline, whenEmpty: string): void {
-  const lines = timelineLines(terminal.out, timeline);
-  if (json) terminal.json(timeline);
-  else if (lines.length > 0) terminal.out.print(...lines);
-  else terminal.say(whenEmpty);
+/** More attempts than this are counted, and not listed. */
+const MOST_LISTED = 100;
+
+function summaryOf(attempts: Timeline['attempts']): string {
+  const having = (wanted: string): number => attempts.filter(({ next }) => next.action === wanted).length;
+  return `${count(attempts.length, 'attempt')}: ${having('done')} delivered, ${having('retry')} to be retried, ${having('dead')} given up. See them with "rolchat sandbox log".`;
+}
+
+export function printTimeline(
+  { terminal, json }: Cli,
+  timeline: Timeline,
+  whenEmpty: string,
+  { isWhole = false } = {},
+): void {
+  if (json) {
+    terminal.json(timeline);
+    return;
+  }
+  const isLong = !isWhole && timeline.attempts.length > MOST_LISTED;
+  const lines = timelineLines(terminal.out, isLong ? { ...timeline, attempts: [] } : timeline);
+  terminal.out.printAll(lines);
+  if (isLong) terminal.say(summaryOf(timeline.attempts));
+  else if (lines.length === 0) terminal.say(whenEmpty);
 }
 
 export function explainRefusedSecret({ terminal, json }: Cli, { attempts }: Timeline): void {

@@ -2,7 +2,6 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { messageOf, unavailableFailure } from '../../core/errors.ts';
 import { maskUrl } from '../../core/mask.ts';
 import { printable } from '../../core/text.ts';
-import { addressFilter } from '../../http/address.ts';
 import { deliveryJson } from '../../receive/delivery-json.ts';
 import { isBlockedAddress } from '../../sandbox/address-rule.ts';
 import type { SandboxEvent } from '../../sandbox/log.ts';
@@ -20,19 +19,16 @@ import { deliveryLines } from '../render/delivery.ts';
 import { attemptLines, auditLines } from '../render/timeline.ts';
 import { requireTrust } from '../trust.ts';
 import { untilAborted } from '../until-stopped.ts';
-import { addressFile, connectToSandbox } from './connect.ts';
+import { addressFile, lockSandbox } from './connect.ts';
 
 /** Two on one database would each send every event. */
 async function refuseSecondSandbox(cli: Cli): Promise<void> {
-  const running = await connectToSandbox(cli)
-    .then((sandbox) => sandbox.address.url)
-    .catch(() => undefined);
-  if (running)
-    throw unavailableFailure(
-      'sandbox_running',
-      `A sandbox is already running at ${running}.`,
-      'Stop it, or give this one another --state-dir.',
-    );
+  if (await lockSandbox(cli)) return;
+  throw unavailableFailure(
+    'sandbox_running',
+    `A sandbox is already running for ${cli.stateDir}.`,
+    'Stop it, or give this one another --state-dir.',
+  );
 }
 
 function printBanner(
@@ -79,7 +75,7 @@ export const start = defineCommand({
     strict: toggle('--strict', "apply the platforms' URL rules to loopback too"),
     allowIp: list(
       '--allow-ip <range>',
-      "the plugin's allowed_source_ips, for inbound posts of your own",
+      "the default plugin's allowed_source_ips, for inbound posts of your own",
       addressRange,
     ),
     ...tlsFlags,
@@ -103,7 +99,7 @@ export const start = defineCommand({
       port: options.port,
       to: options.to,
       isStrict: options.strict,
-      isAllowed: options.allowIp.length > 0 ? addressFilter(options.allowIp) : undefined,
+      allowIp: options.allowIp,
       network: { open: await openTransport(cli, options), guarded, signal },
       onEvent: (event) => printEvent(cli, event),
       onInbound: (delivery) =>

@@ -1,6 +1,7 @@
 import { type Failure, usageFailure } from '../../core/errors.ts';
-import { Secret } from '../../core/secret.ts';
+import { PublicKey } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
+import { looksPublic, problemWith } from '../../signing/scheme.ts';
 import type { Cli } from '../command.ts';
 import { SECRET_VARIABLE } from '../config/variables.ts';
 import { ensureDevelopmentSecret, findDevelopmentSecret } from './development.ts';
@@ -14,12 +15,14 @@ function noSecret(hint: string): Failure {
 
 export function usable(provider: Provider, found: FoundSecrets): FoundSecrets {
   for (const secret of found.secrets) {
-    const problem = provider.scheme.secretProblem?.(secret.reveal());
+    const problem = problemWith(provider.scheme, secret);
     if (problem)
       throw usageFailure(
         'invalid_secret',
         `The secret from ${found.source} ${problem}.`,
-        `Copy it again from ${provider.name}.`,
+        looksPublic(secret.reveal()) && provider.scheme.publicKeyProblem
+          ? 'Verify with --public-key.'
+          : `Copy it again from ${provider.name}.`,
       );
   }
   return found;
@@ -46,13 +49,20 @@ async function givenKeys(
   provider: Provider,
   options: SecretOptions,
 ): Promise<FoundSecrets | undefined> {
-  const [first, ...others] = (options.publicKey ?? []).map((key) => new Secret(key, 'public key'));
-  if (first && provider.scheme.publicKeyOf) return { secrets: [first, ...others], source: '--public-key' };
-  if (first && cli.setting(verifyingFlags.publicKey).origin === 'flag') {
+  const [first, ...others] = (options.publicKey ?? []).map((key) => new PublicKey(key));
+  // The variable may be meant for another sender, so for one that also has secrets, only its own kind of key counts.
+  const isStated = cli.setting(verifyingFlags.publicKey).origin === 'flag';
+  if (
+    first &&
+    provider.scheme.publicKeyProblem &&
+    (isStated || !provider.scheme.evidence || looksPublic(first.reveal()))
+  )
+    return { secrets: [first, ...others], source: '--public-key' };
+  if (first && isStated) {
     throw usageFailure(
       'conflicting_flags',
       `${provider.name} has no public key.`,
-      'Pass --secret, or name the --provider.',
+      'Name the --provider that the key is for.',
     );
   }
   return givenSecrets(cli, provider, options);
@@ -86,5 +96,8 @@ export async function verifyingSecrets(
   const given = await givenKeys(cli, provider, options);
   if (!given) throw noSecret(provider.scheme.publicKeyOf ? 'Pass --public-key.' : HOW_TO_GIVE);
   // Where diagnosis can name what is wrong with a secret, it gets the chance to.
-  return provider.scheme.evidence ? given : usable(provider, given);
+  const isPublic = given.secrets.some(
+    (secret) => secret instanceof PublicKey || looksPublic(secret.reveal()),
+  );
+  return provider.scheme.evidence && !isPublic ? given : usable(provider, given);
 }

@@ -31,7 +31,7 @@ export const verifyingFlags = {
     'stop accepting all but the first secret at this time',
     time,
   ),
-  publicKey: list('--public-key <key>', 'verify with this public key (Telnyx)', someText, {
+  publicKey: list('--public-key <key>', 'verify with this public key (Telnyx, Standard Webhooks)', someText, {
     env: 'ROLCHAT_PUBLIC_KEY',
   }),
 };

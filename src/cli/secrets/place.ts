@@ -50,6 +50,8 @@ export function locateSecret(
   // Having been told where to look, we must not quietly use some other secret.
   if (projects?.problem) throw projects.problem;
   if (!named && !dotenv && !secretEnv) return undefined;
-  const where = named?.name ?? ['the environment', projects?.name ?? []].flat().join(' or ');
+  const where =
+    named?.name ??
+    ['the environment', projects?.name ?? (dotenv ? nameFrom(context, dotenv) : [])].flat().join(' or ');
   throw usageFailure('no_secret', `${variable} is not set in ${where}.`, 'Set it there, or pass --secret.');
 }

@@ -1,6 +1,6 @@
 import type { Answer } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
-import { maskUrl } from '../../core/mask.ts';
+import { maskUrl, withoutSecrets } from '../../core/mask.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
 import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../deliver/deliver.ts';
 import { faultyRequests } from '../../deliver/faults.ts';
@@ -48,14 +48,17 @@ async function sendOne(
   const print = (...lines: string[]): void => (cli.json ? undefined : out.print(...lines));
   print(...out.hanging('POST ', 5, [maskUrl(sender.url), event.type, event.id].filter(Boolean).join('  ')));
   const attempts: Attempt[] = [];
-  for await (const attempt of deliver(sender, event, plan)) {
+  for await (const made of deliver(sender, event, plan)) {
+    const attempt = { ...made, answer: withoutSecrets(made.answer, [sender.secret]) };
     attempts.push(attempt);
     const { answer, next } = attempt;
     print(
       `  ${attemptLabel(attempt, options)}${answerSummary(out, answer)}`,
       ...answerBodyLines(out, answer, 4),
     );
-    if (next)
+    if (next && provider.isOwnSender && options.retry && next.action === 'retry')
+      print(...out.indented(2, `Next: retry in ${formatDuration(next.waitMs)}`, out.paint.dim));
+    else if (next && !provider.isOwnSender)
       print(...out.indented(2, `Next on ${provider.name}: ${describeStep(provider, next)}`, out.paint.dim));
   }
   return attempts;
@@ -107,7 +110,7 @@ export async function sendEvents(
   const timestamp = options.timestamp === undefined ? undefined : timestampAt(options.timestamp);
   if (provider.maxBodyBytes && first.body.length > provider.maxBodyBytes) {
     cli.terminal.warn(
-      `By default ${provider.name} would not send this body: it is over ${formatBytes(provider.maxBodyBytes)}.`,
+      `${provider.isOwnSender ? `${provider.name} will refuse` : `By default ${provider.name} would not send`} this body: it is over ${formatBytes(provider.maxBodyBytes)}.`,
     );
   }
 

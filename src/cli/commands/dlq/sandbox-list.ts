@@ -1,15 +1,15 @@
-import type { SandboxClient } from '../../api/sandbox-client.ts';
-import type { DeadLetter, DeadLetterList } from '../../api/sandbox-routes.ts';
-import { rfc3339, SECOND } from '../../core/clock.ts';
-import { usageFailure } from '../../core/errors.ts';
-import { matchesAny } from '../../core/patterns.ts';
-import { formatDuration } from '../../core/units.ts';
-import { ROLCHAT_DEDUPE_MS } from '../../providers/rolchat.ts';
-import { WHERE_DEAD_LETTERS_ARE } from '../../providers/secret-management.ts';
-import type { Cli } from '../command.ts';
-import { type OptionsOf, optional } from '../flags/flag.ts';
-import { pastTime } from '../flags/parsers.ts';
-import { eventTypeFlag } from '../flags/shared.ts';
+import type { SandboxClient } from '../../../api/sandbox-client.ts';
+import type { DeadLetter, DeadLetterList } from '../../../api/sandbox-routes.ts';
+import { rfc3339, SECOND } from '../../../core/clock.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { matchesAny } from '../../../core/patterns.ts';
+import { formatDuration } from '../../../core/units.ts';
+import { ROLCHAT_DEDUPE_MS } from '../../../providers/rolchat.ts';
+import { WHERE_DEAD_LETTERS_ARE } from '../../../providers/secret-management.ts';
+import type { Cli } from '../../command.ts';
+import { type OptionsOf, optional } from '../../flags/flag.ts';
+import { pastTime } from '../../flags/parsers.ts';
+import { eventTypeFlag } from '../../flags/shared.ts';
 
 export const filterFlags = {
   since: optional(
@@ -48,12 +48,10 @@ function outlivesDedupe(entry: DeadLetter, nowMs: number): boolean {
 
 export const DEDUPE_RISK = `A receiver remembers event ids for ${formatDuration(ROLCHAT_DEDUPE_MS)}, so it may process an older event twice.`;
 
-const MOST_NAMED = 3;
-
 /** An outage leaves hundreds of entries, and a warning must not scroll away. */
-function firstFew(items: readonly string[]): string {
-  const more = items.length - MOST_NAMED;
-  return items.slice(0, MOST_NAMED).join(', ') + (more > 0 ? `, and ${more} more` : '');
+export function firstFew(items: readonly string[], most = 3): string {
+  const more = items.length - most;
+  return items.slice(0, most).join(', ') + (more > 0 ? `, and ${more} more` : '');
 }
 
 export function warnOfOldEntries({ terminal }: Cli, { nowMs, entries }: DeadLetterList): void {
@@ -87,7 +85,10 @@ export function deadLetterJson(entry: DeadLetter, nowMs: number): object {
   };
 }
 
-export function deadLetterCells({ id, type, deadAtMs, reason }: DeadLetter, nowMs: number): string[] {
+export function deadLetterCells(
+  { id, provider, type, deadAtMs, reason }: DeadLetter,
+  nowMs: number,
+): string[] {
   const seconds = Math.floor((nowMs - deadAtMs) / SECOND);
-  return [id, type, seconds > 0 ? `${formatDuration(seconds * SECOND)} ago` : 'just now', reason];
+  return [id, provider, type, seconds > 0 ? `${formatDuration(seconds * SECOND)} ago` : 'just now', reason];
 }

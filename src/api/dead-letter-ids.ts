@@ -1,0 +1,100 @@
+import { parse } from 'csv-parse/sync';
+import { type Failure, usageFailure } from '../core/errors.ts';
+import { matchesAny } from '../core/patterns.ts';
+import { quoted } from '../core/text.ts';
+
+/** Best first: where a table has both, "id" may be the event's. */
+const ID_HEADINGS = [/^(dlq|deadletter)?entry(id)?$|^(dlq|deadletter)id$/, /^id$/];
+/** A spreadsheet may have a title above its headings. */
+const HEADING_WITHIN_ROWS = 10;
+const MAX_ID_LENGTH = 255;
+
+function notIds(problem: string): Failure {
+  return usageFailure(
+    'invalid_id',
+    `${problem}. Nothing was sent.`,
+    "Give one id a line, or a table with an id column. To pick the ids out of a page, add --match 'dlq_*'.",
+  );
+}
+
+function rowsOf(text: string, delimiter: string): string[][] {
+  try {
+    const rows = parse(text, {
+      delimiter,
+      record_delimiter: ['\r\n', '\n', '\r'],
+      relax_column_count: true,
+      relax_quotes: true,
+    });
+    return rows.map((cells) => cells.map((cell) => cell.trim())).filter((cells) => cells.some(Boolean));
+  } catch {
+    return [];
+  }
+}
+
+function idColumnOf(rows: readonly string[][]): string[] | undefined {
+  for (const [index, cells] of rows.slice(0, HEADING_WITHIN_ROWS).entries()) {
+    const names = cells.map((cell) => cell.toLowerCase().replace(/[^a-z]/g, ''));
+    const column = ID_HEADINGS.map((heading) => names.findIndex((name) => heading.test(name))).find(
+      (at) => at >= 0,
+    );
+    if (column === undefined || /\d/.test(cells[column] ?? '')) continue;
+    // Several pages pasted in a row repeat their headings.
+    return rows
+      .slice(index + 1)
+      .map((row) => row[column] ?? '')
+      .filter((id) => id !== cells[column]);
+  }
+  return undefined;
+}
+
+export function checkedId(id: string): string {
+  if (id === '') throw notIds('A row has no id');
+  if (/^\d[\d.,]*E\+\d+$/i.test(id)) throw notIds(`${quoted(id)} is a number that a spreadsheet has rounded`);
+  if (id.length > MAX_ID_LENGTH || /^\.{1,2}$|[\s,;"'<>…\p{C}]|\.{3}$/u.test(id))
+    throw notIds(`${quoted(id)} cannot be an id`);
+  return id;
+}
+
+/** A table that a browser copied one cell to a line would otherwise pass for a list. */
+function refuseMixture(ids: readonly string[]): void {
+  const kindOf = (id: string): string =>
+    /^[a-z]{2,}_/.exec(id)?.[0] ?? (/^\d+:\d\d/.test(id) ? 'time' : String(/\d/.test(id)));
+  const [first = ''] = ids;
+  const other = ids.find((id) => kindOf(id) !== kindOf(first));
+  if (other) throw notIds(`${quoted(first)} and ${quoted(other)} do not look like ids of one kind`);
+}
+
+/** One id a line, or a table with an id column, in the order given and each once. */
+export function idsInList(text: string): string[] {
+  const tables = ['\t', ';', ','].map((delimiter) => rowsOf(text, delimiter));
+  const lines = (): string[] =>
+    text
+      .split(/[\r\n]+/)
+      .map((line) => line.trim().replace(/^"(.*)"$/, '$1'))
+      .filter(Boolean);
+  const ids = (tables.map(idColumnOf).find(Boolean) ?? lines()).map(checkedId);
+  refuseMixture(ids);
+  return [...new Set(ids)];
+}
+
+/** The words of a pasted page or saved HTML that match a pattern such as `dlq_*`. */
+export function idsMatching(text: string, patterns: readonly string[]): string[] {
+  const matchesIn = (part: string): string[] =>
+    (part.match(/[\w-]+(?:…|\.{3}|&hellip;)?/g) ?? []).filter((word) => matchesAny(patterns, word));
+  const isWhole = (word: string): boolean => /[\w-]$/.test(word);
+  // Markup has names of its own, such as a class "dlq_row". It counts only where the page shows no whole ids.
+  const shown = matchesIn(text.replace(/<(script|style)\b.*?(<\/\1>|$)|<[a-z/!][^<>]*>/gis, ' '));
+  const found = shown.length > 0 && shown.every(isWhole) ? shown : matchesIn(text);
+  const whole = found.filter(isWhole);
+  const cut = found.find(
+    (word) => !isWhole(word) && !whole.some((id) => id.startsWith(word.replace(/(…|\.{3}|&hellip;)$/, ''))),
+  );
+  if (cut)
+    throw usageFailure(
+      'invalid_id',
+      `The page shortens its ids, as in ${quoted(cut)}. Nothing was sent.`,
+      "Save the page's HTML, and give that.",
+    );
+  const numbered = whole.filter((word) => /\d/.test(word));
+  return [...new Set(numbered.length > 0 ? numbered : whole)].map(checkedId);
+}

@@ -1,0 +1,52 @@
+import { isJsonObject, type JsonObject, textAt, valueAt } from '../core/json.ts';
+
+// The platform publishes no reply bodies. All that we assume of them is in this file.
+
+const SECRET_FIELDS = ['secret', 'webhook_secret'];
+const MASKED = /\*|[•●·…]|\.{3}|x{8}|[\s\p{Cc}]|^\W*(redacted|filtered|hidden|masked|null|none)\W*$/iu;
+
+/** A reply's fields may be at its top, or under `data`. */
+function levelsOf(json: unknown): JsonObject[] {
+  return [json, valueAt(json, ['data'])].filter(isJsonObject);
+}
+
+/** The field with which a reply says "no" under a 2xx status, if it does. */
+export function denialIn(json: unknown): string | undefined {
+  const denies = ([name, value]: [string, unknown]): boolean => {
+    if (/^(success|ok|delivered|replayed|queued|accepted|sent)$/.test(name)) return value === false;
+    if (/^errors?$/.test(name)) return Array.isArray(value) ? value.length > 0 : Boolean(value);
+    return /^(status|result|state)$/.test(name) && /^(fail|error|rejected)/i.test(String(value));
+  };
+  return levelsOf(json).flatMap(Object.entries).find(denies)?.[0];
+}
+
+/** The one value that can be the new secret, or why there is none. */
+export function newSecretIn(
+  json: unknown,
+  isOld: (secret: string) => boolean,
+): { secret: string } | { problem: string } {
+  const fields = levelsOf(json).flatMap(Object.entries);
+  const textsOf = (isWanted: (name: string) => boolean): string[] =>
+    fields.flatMap(([name, value]) => (isWanted(name) && typeof value === 'string' ? [value] : []));
+  const named = textsOf((name) => SECRET_FIELDS.includes(name));
+  const [secret, ...others] = new Set(named.filter((text) => text && !MASKED.test(text) && !isOld(text)));
+  if (secret === undefined)
+    return {
+      problem: named.length > 0 ? 'its secret is empty, masked or the old one' : 'it names no secret',
+    };
+  const rivals = textsOf((name) => /^(new|next).*secret$/i.test(name)).filter((text) => text !== secret);
+  if (others.length + rivals.length > 0) return { problem: 'it holds more than one secret' };
+  return denialIn(json) ? { problem: 'it holds a secret, yet says that the call failed' } : { secret };
+}
+
+/** What the receiver made of a replay or a test: a status, or why there was none. Only the sandbox is known to say. */
+export function receiverAnswerIn(json: unknown): number | string | undefined {
+  const status = valueAt(json, ['attempt', 'status']);
+  return typeof status === 'number' ? status : textAt(json, ['attempt', 'error']);
+}
+
+export function eventIdIn(json: unknown): string | undefined {
+  return levelsOf(json)
+    .map((level) => textAt(level, ['event_id']))
+    .find(Boolean);
+}

@@ -1,0 +1,162 @@
+import type { Observed } from '../../../api/arrivals.ts';
+import type { DeadLetterReplay, EntryResult } from '../../../api/replay-dead-letters.ts';
+import { replayDeadLetters } from '../../../api/replay-dead-letters.ts';
+import type { ReplayProgress } from '../../../api/replay-progress.ts';
+import { Failure } from '../../../core/errors.ts';
+import { count, formatDuration } from '../../../core/units.ts';
+import type { Connection } from '../../api/connection.ts';
+import { addressJson } from '../../api/connection.ts';
+import { apiFlags } from '../../api/flags.ts';
+import { describeReceiver, watchFlag } from '../../api/watch.ts';
+import type { Cli } from '../../command.ts';
+import { commandLine } from '../../command-line.ts';
+import type { ExitCode } from '../../context.ts';
+import { EXIT } from '../../context.ts';
+import { optional } from '../../flags/flag.ts';
+import { positiveNumber } from '../../flags/parsers.ts';
+import { mark } from '../../render/checks.ts';
+import { failureJson, failureLines } from '../../render/failure.ts';
+import type { Channel } from '../../terminal.ts';
+import { firstFew } from './sandbox-list.ts';
+
+const WORDS = {
+  replayed: 'requested',
+  undelivered: 'undelivered',
+  failed: 'failed',
+  unknown: 'unknown',
+} as const;
+
+/** No tick for a request that was merely taken. */
+function entryLines(out: Channel, { id, result, receiver, failure }: EntryResult, place: string): string[] {
+  const detail = failure?.message ?? (receiver === undefined ? '' : describeReceiver(receiver));
+  const isSeen = result === 'replayed' && receiver !== undefined;
+  const sign = isSeen
+    ? 'passed'
+    : result === 'replayed'
+      ? 'skipped'
+      : result === 'unknown'
+        ? 'warned'
+        : 'failed';
+  return out.hanging(
+    `${mark(out, sign)} `,
+    2,
+    `${place}  ${id}  ${isSeen ? 'delivered' : WORDS[result]}  ${detail}`.trimEnd(),
+  );
+}
+
+function describeObserved({
+  arrived,
+  accepted,
+  acceptedByApp,
+  duplicate,
+  filtered,
+  failed,
+  rejected,
+}: Observed): string {
+  const parts: [number, string][] = [
+    [acceptedByApp, 'taken by the app'],
+    [accepted - acceptedByApp, 'recorded, with no app to forward to'],
+    [duplicate, 'processed before'],
+    [filtered, 'filtered out'],
+    [failed, 'failed at the app'],
+    [rejected, 'rejected'],
+  ];
+  const seen = parts.filter(([amount]) => amount > 0).map((part) => part.join(' '));
+  return `Meanwhile ${count(arrived, 'delivery', 'deliveries')} reached the listener${seen.length > 0 ? `: ${seen.join(', ')}` : ''}.`;
+}
+
+export function warnOfSent({ terminal }: Cli, progress: ReplayProgress): void {
+  const sent = progress.having('sent');
+  if (sent.length > 0)
+    terminal.warn(
+      `These may already have been sent, and --resume asks for them again: ${firstFew(sent, 10)}.`,
+    );
+}
+
+function printSummary(
+  cli: Cli,
+  { description }: Connection,
+  { progress, arrivals }: DeadLetterReplay,
+  entries: readonly EntryResult[],
+  total: number,
+): void {
+  const { terminal } = cli;
+  const taken = entries.filter(({ result }) => result === 'replayed');
+  terminal.say(`The API took ${taken.length} of ${count(total, 'request')} for ${description}.`);
+  if (arrivals) terminal.say(describeObserved(arrivals.observed));
+  else if (taken.some(({ receiver }) => receiver === undefined))
+    terminal.note(
+      "That does not mean that the events arrived. Look in your receiver's log, or use --watch beside rolchat listen.",
+    );
+  const left = progress.remaining().length;
+  if (left === 0) return;
+  warnOfSent(cli, progress);
+  const flags = [
+    apiFlags.apiUrl,
+    apiFlags.token,
+    apiFlags.pluginId,
+    apiFlags.sandbox,
+    apiFlags.dotenv,
+    apiFlags.ca,
+    apiFlags.insecure,
+    rateFlag,
+    watchFlag,
+  ];
+  terminal.suggest(
+    `${count(left, 'entry remains', 'entries remain')}. To go on:`,
+    commandLine(cli, ['dlq', 'replay', '--resume'], flags),
+  );
+}
+
+export const rateFlag = optional('--rate <n>', 'make at most this many requests a second', positiveNumber);
+
+/** Replays, reports as it goes, and says what remains. */
+export async function runReplay(
+  cli: Cli,
+  connection: Connection,
+  replay: DeadLetterReplay,
+  ids: readonly string[],
+): Promise<ExitCode> {
+  const { terminal } = cli;
+  const { progress, arrivals, signal } = replay;
+  const entries: EntryResult[] = [];
+  let stoppedBy: Failure | undefined;
+  try {
+    for await (const step of replayDeadLetters(replay, ids)) {
+      if (step.event === 'stopped') stoppedBy = step.failure;
+      if (step.event === 'waiting')
+        terminal.note(`The API asks us to wait (${step.status}). Waiting ${formatDuration(step.waitMs)}.`);
+      if (step.event !== 'result') continue;
+      entries.push(step.entry);
+      if (!cli.json)
+        terminal.out.print(...entryLines(terminal.out, step.entry, `${entries.length}/${ids.length}`));
+    }
+  } catch (error) {
+    if (error instanceof Failure) stoppedBy = error;
+    else if (!signal.aborted) throw error;
+  }
+  progress.end();
+
+  const unfinished = new Set(progress.remaining());
+  const remaining = ids.filter((id) => unfinished.has(id));
+  const ok = remaining.length === 0 && entries.every(({ result }) => result === 'replayed');
+  if (cli.json) {
+    const skipped = ids.slice(entries.length).map((id) => ({ id, result: 'skipped' }));
+    terminal.json({
+      ok,
+      ...addressJson(connection),
+      entries: [
+        ...entries.map(({ failure, ...entry }) => ({ ...entry, error: failure && failureJson(failure) })),
+        ...skipped,
+      ],
+      remaining,
+      observed: arrivals?.observed,
+      error: stoppedBy && failureJson(stoppedBy),
+    });
+  } else {
+    if (stoppedBy) terminal.err.print(...failureLines(terminal.err, stoppedBy));
+    printSummary(cli, connection, replay, entries, ids.length);
+  }
+  if (signal.aborted && !ok) return EXIT.interrupted;
+  return ok ? EXIT.ok : EXIT[stoppedBy?.kind ?? 'refused'];
+}

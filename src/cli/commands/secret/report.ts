@@ -1,0 +1,115 @@
+import type { ChangeResult } from '../../../api/change-secret.ts';
+import { Failure } from '../../../core/errors.ts';
+import { Secret } from '../../../core/secret.ts';
+import { listed, printable, printableJson } from '../../../core/text.ts';
+import { addressJson } from '../../api/connection.ts';
+import { nextCommand } from '../../api/flags.ts';
+import type { Cli } from '../../command.ts';
+import type { ExitCode } from '../../context.ts';
+import { EXIT } from '../../context.ts';
+import { failureJson, failureLines } from '../../render/failure.ts';
+import type { ChangePlan } from './plan.ts';
+
+interface Telling {
+  readonly previousUntil?: string;
+  readonly reveal: boolean;
+  readonly wasSaveNamed: boolean;
+}
+
+function failureOf(
+  { connection }: ChangePlan,
+  { outcome, failure, recoveryFile, reply }: ChangeResult,
+): Failure | undefined {
+  if (!failure) return undefined;
+  const { kind, code, message, hint } = failure;
+  const { description, sandbox } = connection;
+  if (outcome === 'unchanged')
+    return new Failure(kind, code, `${message} The secret of ${description} was not changed.`, hint);
+  if (outcome === 'changed')
+    return new Failure(
+      kind,
+      code,
+      message,
+      `The new secret of ${description} is ${recoveryFile ? `kept in ${recoveryFile}` : 'printed above'}. Put it in place by hand.`,
+    );
+  const look =
+    reply && recoveryFile ? `Look for the new secret in the reply, which is kept in ${recoveryFile}. ` : '';
+  return new Failure(
+    kind,
+    code,
+    `${message} The outcome is unknown: the secret of ${description} may have changed.`,
+    `${look}Before you try again, run ${nextCommand('test-signature', sandbox !== undefined)}: if your receiver still accepts that event, nothing changed. If it answers 401, run this again, and then replay the dead letters.`,
+  );
+}
+
+/** With no copy on disk there is no second chance, so a closed pipe or a full disk sends it to stderr. */
+async function handOver({ terminal }: Cli, output: string, isOnlyCopy: boolean): Promise<void> {
+  const error = await new Promise((written) => terminal.out.stream.write(`${output}\n`, written));
+  if (error && isOnlyCopy)
+    terminal.err.print('Standard output failed, so here is what it should have held:', output);
+}
+
+function explainSuccess(
+  cli: Cli,
+  plan: ChangePlan,
+  result: ChangeResult,
+  { previousUntil, reveal }: Telling,
+): void {
+  const { terminal } = cli;
+  const { action, connection, leftAlone, oldSecrets, files } = plan;
+  const { secret = '', savedTo, recoveryFile } = result;
+  // With --reveal the secret is alone on stdout, so that $(…) captures it.
+  const tell = (text: string): void => (reveal || cli.json ? terminal.note(text) : terminal.say(text));
+  tell(
+    `${action === 'rotate' ? 'Rotated' : 'Revoked'} the secret of ${connection.description}. The new one has the fingerprint ${new Secret(secret).fingerprint()}.`,
+  );
+  if (savedTo.length > 0) tell(`It is saved in ${listed(savedTo, 'and')}.`);
+  if (recoveryFile)
+    tell(`It is kept only in this file. Move it to your receiver, then delete the file: ${recoveryFile}`);
+
+  if (!previousUntil) terminal.note('The old secret is dead. Remove every copy that your receivers hold.');
+  else if (oldSecrets.length > 0 && files.some(({ variable }) => variable))
+    terminal.note(`The old one is kept there as the previous secret, until ${previousUntil}.`);
+  else terminal.note(`The old one verifies until ${previousUntil}.`);
+  if (leftAlone?.secret && (savedTo.length === 0 || oldSecrets.includes(leftAlone.secret)))
+    terminal.warn(`${leftAlone.name} was not changed. If its secret is this plugin's, replace it.`);
+  terminal.warn(
+    `Deliveries use the new secret at once. Load it into your receiver now, then recover what it refused with ${nextCommand('dlq replay', connection.sandbox !== undefined)}.`,
+  );
+}
+
+export async function reportChange(
+  cli: Cli,
+  plan: ChangePlan,
+  result: ChangeResult,
+  telling: Telling,
+): Promise<ExitCode> {
+  const { terminal } = cli;
+  const { outcome, secret, reply, savedTo, recoveryFile } = result;
+  const failure = failureOf(plan, result);
+  const isOnlyCopy = outcome !== 'unchanged' && savedTo.length === 0 && recoveryFile === undefined;
+  if (cli.json) {
+    const document = {
+      outcome,
+      ...addressJson(plan.connection),
+      secret: telling.wasSaveNamed && !telling.reveal && !failure ? undefined : secret,
+      fingerprint: secret && new Secret(secret).fingerprint(),
+      previousUntil: secret && telling.previousUntil,
+      saved: savedTo[0],
+      savedTo,
+      variable: savedTo.length > 0 ? plan.files[0]?.variable : undefined,
+      recoveryFile,
+      reply: failure && reply,
+      error: failure && failureJson(failure),
+    };
+    await handOver(cli, printableJson(document), isOnlyCopy);
+  } else {
+    const shown = outcome !== 'unchanged' && (telling.reveal || isOnlyCopy) && (secret ?? reply);
+    if (shown) await handOver(cli, shown.split(/\r?\n/).map(printable).join('\n'), isOnlyCopy);
+    if (failure && savedTo.length > 0) terminal.note(`The new secret is saved in ${listed(savedTo, 'and')}.`);
+    if (failure) terminal.err.print(...failureLines(terminal.err, failure));
+  }
+  if (failure) return EXIT[failure.kind];
+  explainSuccess(cli, plan, result, telling);
+  return EXIT.ok;
+}

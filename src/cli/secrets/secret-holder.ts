@@ -1,0 +1,140 @@
+import { appendFileSync, existsSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { rfc3339 } from '../../core/clock.ts';
+import { Failure, messageOf, usageFailure } from '../../core/errors.ts';
+import { OWNER_ONLY, syncFolder } from '../../storage/private-files.ts';
+import type { Cli } from '../command.ts';
+import { isFile } from '../config/project.ts';
+import { companionsOf, dotenvReader, type VariableSource } from '../config/variables.ts';
+import type { Context } from '../context.ts';
+import { readText } from '../files.ts';
+import { isTracked, wouldBeCommitted } from '../git.ts';
+import { editDotenv } from './edit-dotenv.ts';
+import { locateSecret } from './place.ts';
+
+type Variables = VariableSource['get'];
+
+/** An old value that cannot be read for sure is no reason to leave a leaked secret alive. */
+export function valueIfClear(get: Variables, variable: string): string | undefined {
+  try {
+    return get(variable) || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A file that holds a secret, or is about to: a .env file with `variable`, or one with nothing but the secret. */
+export class SecretHolder {
+  readonly path: string;
+
+  private constructor(
+    private readonly context: Context,
+    readonly name: string,
+    readonly variable: string | undefined,
+    /** Its variables, as they were before the call. */
+    readonly get: Variables,
+    readonly secret: string | undefined,
+  ) {
+    const path = resolve(context.cwd, name);
+    this.path = existsSync(path) ? realpathSync(path) : path;
+  }
+
+  static async open(context: Context, name: string, variable: string | undefined): Promise<SecretHolder> {
+    const path = resolve(context.cwd, name);
+    if (name === '-' || (existsSync(path) && !isFile(path)))
+      throw usageFailure(
+        'cannot_save',
+        `--save needs a regular file, and ${name} is not one.`,
+        'Name a .env file.',
+      );
+    return SecretHolder.#of(context, name, variable, existsSync(path) ? await readText(context, name) : '');
+  }
+
+  static async #of(
+    context: Context,
+    name: string,
+    variable: string | undefined,
+    text: string,
+  ): Promise<SecretHolder> {
+    const get = await dotenvReader(variable ? text : '', name);
+    return new SecretHolder(
+      context,
+      name,
+      variable,
+      get,
+      variable ? valueIfClear(get, variable) : text.trim() || undefined,
+    );
+  }
+
+  /** The current secret, and the previous one. */
+  get secrets(): string[] {
+    const previous = this.variable && valueIfClear(this.get, companionsOf(this.variable).previous);
+    return [this.secret || [], previous || []].flat();
+  }
+
+  /** Git is asked where the file really is, which may be another repository. */
+  get inGit(): 'tracked' | 'unignored' | undefined {
+    const there = { ...this.context, cwd: dirname(this.path) };
+    if (isTracked(there, basename(this.path))) return 'tracked';
+    return wouldBeCommitted(there, basename(this.path)) ? 'unignored' : undefined;
+  }
+
+  /** Does what saving will do, and leaves the content as it was. */
+  proveWritable(): void {
+    try {
+      const existed = existsSync(this.path);
+      writeFileAtomic.sync(this.path, this.#content());
+      if (!existed) rmSync(realpathSync(this.path));
+    } catch (error) {
+      const hint = 'Nothing was sent. Check the folder, its permissions and its free space.';
+      throw usageFailure('cannot_save', `Cannot write ${this.name}: ${messageOf(error)}`, hint, error);
+    }
+  }
+
+  /** Takes no notice of Ctrl-C. Without `previous`, every older secret is removed. */
+  async save(secret: string, nowMs: number, previous?: { secret: string; untilMs: number }): Promise<void> {
+    // Someone else's rotation got here first, and its secret may be the later one.
+    if ((await this.#secretNow()) !== this.secret) throw new Error('its secret was changed while we waited');
+    const { variable } = this;
+    const names = companionsOf(variable ?? '');
+    const content = variable
+      ? editDotenv(this.#content(), {
+          [variable]: secret,
+          [names.createdAt]: rfc3339(nowMs),
+          [names.previous]: previous?.secret,
+          [names.previousUntil]: previous && rfc3339(previous.untilMs),
+        })
+      : `${secret}\n`;
+    writeFileAtomic.sync(this.path, content, { mode: OWNER_ONLY });
+    syncFolder(dirname(realpathSync(this.path)));
+    if ((await this.#secretNow()) !== secret) throw new Error('it does not read back as written');
+  }
+
+  async #secretNow(): Promise<string | undefined> {
+    const text = new TextDecoder().decode(this.#content());
+    return (await SecretHolder.#of(this.context, this.name, this.variable, text)).secret;
+  }
+
+  /** Creates the file first, so that a symlink to nothing yet is followed and not replaced. */
+  #content(): Buffer {
+    appendFileSync(this.path, '', { mode: OWNER_ONLY });
+    return readFileSync(this.path);
+  }
+}
+
+/** The file that the current secret comes from, if it comes from one. */
+export async function currentHolder(cli: Cli): Promise<SecretHolder | undefined> {
+  try {
+    // An exported copy of the secret would hide the file that it was loaded from.
+    const place = locateSecret({ ...cli, variables: cli.variables.filter(({ path }) => path) }, {});
+    if (place?.kind === 'variable')
+      return await SecretHolder.open(cli.context, place.source.name, place.variable);
+    return place?.kind === 'listed'
+      ? await SecretHolder.open(cli.context, place.files[0] ?? '', undefined)
+      : undefined;
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}

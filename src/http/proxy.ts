@@ -1,0 +1,24 @@
+import { addressFilter, bareHost, isAddressRange, isLoopback } from './address.ts';
+
+export interface ProxySettings {
+  readonly httpProxy: string;
+  readonly httpsProxy: string;
+  readonly noProxy: string;
+}
+
+/** As curl does it, a range matches an address in the URL, and never a name that resolves to one. */
+function exempts(entry: string, { hostname, port, protocol }: URL): boolean {
+  if (entry === '*') return true;
+  if (isAddressRange(entry)) return addressFilter([entry])(bareHost(hostname));
+  const [, name = '', onlyPort] = /^\*?\.?(.*?)(?::(\d+))?$/.exec(entry.toLowerCase()) ?? [];
+  const isOnPort = !onlyPort || onlyPort === (port || (protocol === 'https:' ? '443' : '80'));
+  return isOnPort && (hostname === name || hostname.endsWith(`.${name}`));
+}
+
+/** Chosen here and not by undici, which knows no ranges, and would not say whether a failure was the proxy's. */
+export function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy }: ProxySettings): string | undefined {
+  const proxy = (url.protocol === 'https:' && httpsProxy) || httpProxy;
+  if (!proxy || isLoopback(url.hostname)) return undefined;
+  if (noProxy.split(/[,\s]+/).some((entry) => entry && exempts(entry, url))) return undefined;
+  return /^\w+:\/\//.test(proxy) ? proxy : `http://${proxy}`;
+}

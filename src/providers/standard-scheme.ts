@@ -1,0 +1,96 @@
+import type { WireRequest } from '../core/request.ts';
+import { header, withHeaders } from '../core/request.ts';
+import { PublicKey, type Secret } from '../core/secret.ts';
+import {
+  KEY_BYTES,
+  publicKeyOfSeed,
+  SIGNATURE_BYTES,
+  signEd25519,
+  verifyEd25519,
+} from '../signing/ed25519.ts';
+import { hmacScheme } from '../signing/hmac-scheme.ts';
+import { decodeExactly } from '../signing/recipe.ts';
+import type { Match, Scheme } from '../signing/scheme.ts';
+import { MISMATCH } from '../signing/scheme.ts';
+
+export const spellings = (field: string): [string, string] => [`webhook-${field}`, `svix-${field}`];
+
+const symmetric = hmacScheme({
+  recipe: {
+    hash: 'sha256',
+    key: 'base64',
+    parts: ['id', 'timestamp', 'body'],
+    separator: '.',
+    encoding: 'base64',
+    prefix: 'v1,',
+  },
+  signatureHeader: spellings('signature'),
+  timestampHeader: spellings('timestamp'),
+  idHeader: spellings('id'),
+  listSeparator: ' ',
+});
+
+const ASYMMETRIC_PREFIX = 'v1a,';
+
+const keyBytes = (text: string): Buffer => Buffer.from(text.replace(/^wh[ps]k_/, ''), 'base64');
+const isSigningKey = (secret: Secret): boolean => secret.reveal().startsWith('whsk_');
+
+function publicKeyIn(secret: Secret): Buffer | undefined {
+  if (secret instanceof PublicKey) return keyBytes(secret.reveal());
+  return isSigningKey(secret) ? publicKeyOfSeed(keyBytes(secret.reveal())) : undefined;
+}
+
+/** A sender gives one signature for each of its keys. Each costs a pass over the body, so a stranger gets few. */
+const MAX_SIGNATURES = 8;
+
+function matchAsymmetric(request: WireRequest, secrets: readonly Secret[]): Match {
+  const signatures = symmetric
+    .evidence(request)
+    .signatures.filter((item) => item.startsWith(ASYMMETRIC_PREFIX))
+    .flatMap((item) => decodeExactly(item.slice(ASYMMETRIC_PREFIX.length), 'base64', SIGNATURE_BYTES) ?? [])
+    .slice(0, MAX_SIGNATURES);
+  if (signatures.length === 0)
+    return { problem: 'webhook-signature has no "v1a" signature for a public key to verify' };
+  const message = symmetric.signedBytes(request);
+  const secret = secrets.find((candidate) => {
+    const key = publicKeyIn(candidate);
+    return key && signatures.some((signature) => verifyEd25519(message, key, signature));
+  });
+  return secret ? { secret } : MISMATCH;
+}
+
+/** `v1` is an HMAC under a `whsec_` secret. `v1a` is Ed25519: `whsk_` signs, and `whpk_` verifies. */
+export const standardScheme: Scheme = {
+  ...symmetric,
+
+  sign(request, secret, timestamp) {
+    const signed = symmetric.sign(request, secret, timestamp);
+    if (!isSigningKey(secret)) return signed;
+    const signature = signEd25519(symmetric.signedBytes(signed), keyBytes(secret.reveal())).toString(
+      'base64',
+    );
+    const names = symmetric.signatureHeaders.filter((name) => header(signed, name) !== undefined);
+    return withHeaders(
+      signed,
+      names.map((name) => [name, ASYMMETRIC_PREFIX + signature]),
+    );
+  },
+
+  match(request, secrets) {
+    const shared = secrets.filter((secret) => !(secret instanceof PublicKey || isSigningKey(secret)));
+    const match = shared.length > 0 ? symmetric.match(request, shared) : MISMATCH;
+    return 'secret' in match || shared.length === secrets.length ? match : matchAsymmetric(request, secrets);
+  },
+
+  secretProblem(text) {
+    if (!text.startsWith('whsk_')) return symmetric.secretProblem?.(text);
+    return [KEY_BYTES, 2 * KEY_BYTES].includes(keyBytes(text).length)
+      ? undefined
+      : 'is not an Ed25519 signing key';
+  },
+
+  publicKeyProblem: (text) =>
+    decodeExactly(text.replace(/^whpk_/, ''), 'base64', KEY_BYTES)
+      ? undefined
+      : 'is not "whpk_" and 32 bytes in base64',
+};

@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { connect, isBusy } from './database.ts';
+import { ensurePrivateFile, stateFailure } from './private-files.ts';
+
+/** A short name for a file that stands for this text. */
+export function fileNameFor(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
+
+/**
+ * Resolves with the function that gives the lock up, or with `undefined` if someone else has it.
+ * It is SQLite's lock on an empty file, which the system lifts however its holder ends.
+ */
+export async function tryLock(stateDir: string, name: string): Promise<(() => void) | undefined> {
+  const path = join(stateDir, 'locks', fileNameFor(name));
+  if (!existsSync(path)) ensurePrivateFile(path);
+  const database = await connect(path);
+  try {
+    // Of two that ask at the same moment, a short wait lets one win.
+    database.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN IMMEDIATE');
+  } catch (error) {
+    database.abandon();
+    if (isBusy(error)) return undefined;
+    throw stateFailure(path, error);
+  }
+  return () => {
+    database.rollback();
+    database.abandon();
+  };
+}
