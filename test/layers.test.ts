@@ -7,7 +7,7 @@ const LAYERS = [
   ['cli'],
   ['listen', 'check', 'sandbox', 'inspector'],
   ['api', 'http', 'storage'],
-  ['receive', 'deliver', 'diagnose'],
+  ['receive', 'send', 'history', 'capture', 'diagnose'],
   ['providers'],
   ['signing'],
   ['core'],
@@ -21,6 +21,7 @@ const imports = files.flatMap(({ path, folder, text }) =>
   [...text.matchAll(/(?:from |import\()'(\.[^']+\.tsx?)'/g)].map(([, target]) => ({
     path,
     from: folder,
+    target: join(dirname(path), target),
     to: join(dirname(path), target).split(sep)[0],
   })),
 );
@@ -48,4 +49,35 @@ test('only the command line touches the process and the terminal libraries', () 
 
 test("nothing outside providers/ compares against a provider's id", () => {
   expect(matching(new RegExp(`([!=]==|case) '(${PROVIDER_IDS.join('|')})'`), 'providers')).toEqual([]);
+});
+
+test('no file imports one that leads back to it', () => {
+  const targetsOf = (file) => imports.filter(({ path }) => path === file).map(({ target }) => target);
+  const cleared = new Set();
+  const cyclesFrom = (file, way) => {
+    if (way.includes(file)) return [[...way.slice(way.indexOf(file)), file].join(' > ')];
+    if (cleared.has(file)) return [];
+    const cycles = targetsOf(file).flatMap((target) => cyclesFrom(target, [...way, file]));
+    cleared.add(file);
+    return cycles;
+  };
+  expect(files.flatMap(({ path }) => cyclesFrom(path, []))).toEqual([]);
+});
+
+test("a command's folder is imported only by the command tree", () => {
+  const commandOf = (path) => /^cli.commands.([\w-]+)/.exec(path)?.[1];
+  const strays = imports.filter(
+    ({ path, target }) => commandOf(target) && commandOf(target) !== commandOf(path),
+  );
+  expect([...new Set(strays.map(({ path }) => path))]).toEqual([join('cli', 'command-tree.ts')]);
+});
+
+test('the layers that a library would use name no flag', () => {
+  const low = files.filter(({ folder }) =>
+    ['api', 'http', 'storage', 'receive', 'send', 'history', 'signing', 'core'].includes(folder),
+  );
+  const withoutComments = (text) => text.replace(/^\s*(\/\/|\/?\*).*/gm, '');
+  expect(
+    low.filter(({ text }) => /[ '"`]--[a-z]/.test(withoutComments(text))).map(({ path }) => path),
+  ).toEqual([]);
 });

@@ -2,14 +2,14 @@ import { parse as parseDotenv } from 'dotenv';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { replayDeadLetters } from '../src/api/replay-dead-letters.ts';
+import { harOf, parseHar } from '../src/capture/har.ts';
 import { editDotenv } from '../src/cli/secrets/edit-dotenv.ts';
 import { Failure } from '../src/core/errors.ts';
 import { parseJsonTree, writeJsonTree } from '../src/core/json-tree.ts';
 import { matchesAny } from '../src/core/patterns.ts';
 import { Secret } from '../src/core/secret.ts';
-import { readValue, removeField, setField } from '../src/deliver/edit-json.ts';
-import { harOf, parseHar } from '../src/http/har.ts';
 import { allProviders } from '../src/providers/registry.ts';
+import { readValue, removeField, setField } from '../src/send/edit-json.ts';
 import { manualClock } from './support/clock.ts';
 
 const textOf = (pieces, limits) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 8, ...limits });
@@ -124,7 +124,9 @@ describe.each(allProviders())('the signature header of $id', ({ scheme, secret: 
             : value,
         ]);
         const request = { ...signed, headers };
-        expect(scheme.match(request, [ours])).toEqual({ problem: expect.any(String) });
+        expect(scheme.match(request, [ours])).toSatisfy(
+          (match) => 'problem' in match && !('secret' in match),
+        );
         scheme.timestamps?.(request);
         scheme.signedBytes?.(request);
         scheme.evidence?.(request, [ours]);
@@ -145,7 +147,10 @@ describe('Retry-After', () => {
       address: { url: 'https://example.com' },
     };
     const { signal } = new AbortController();
-    for await (const step of replayDeadLetters(client, ['dlq_1'], manualClock(NOW_MS), signal))
+    const progress = { begin() {}, mark() {}, having: () => [] };
+    for await (const step of replayDeadLetters({ client, progress, signal, clock: manualClock(NOW_MS) }, [
+      'dlq_1',
+    ]))
       if (step.event === 'waiting') return step.waitMs;
   }
 
@@ -186,7 +191,10 @@ test('after an edit, dotenv reads the new value and every other as before', () =
   const value = fc.option(textOf(['a', '$&', '$1', ...' #"`=\\nż']), { nil: undefined });
   fc.assert(
     fc.property(file, value, (text, SECRET) => {
-      expect(parseDotenv(editDotenv(text, { SECRET }))).toEqual({ ...parseDotenv(text), SECRET });
+      expect(parseDotenv(editDotenv(Buffer.from(text), { SECRET }))).toEqual({
+        ...parseDotenv(text),
+        SECRET,
+      });
     }),
     { numRuns: 1000 },
   );

@@ -1,36 +1,32 @@
-import { type Answer, isSuccess, type NetworkError, type Reply } from '../core/answer.ts';
+import { type Answer, isSuccess, mayHaveArrived, type NetworkError, type Reply } from '../core/answer.ts';
 import { Failure, unavailableFailure } from '../core/errors.ts';
 import { parseJson, textAt } from '../core/json.ts';
 import { header, mediaType } from '../core/request.ts';
 import { shorten } from '../core/text.ts';
 import type { PlatformClient } from './platform-client.ts';
 
-const CHECK_URL = 'Check that --api-url names the API itself, and not the web app or a proxy.';
+const CHECK_URL = 'Check that the URL names the API itself, and not the web app or a proxy.';
 
 const NETWORK_HINTS: Record<NetworkError['code'], string> = {
-  refused: 'Check the host and port of --api-url.',
-  dns: 'Check the spelling of --api-url, and your network.',
-  tls: 'Check --api-url. If a private authority signed its certificate, pass --ca <file>.',
-  timeout: 'Check your network, or allow more time with --timeout.',
+  refused: "Check the host and port of the API's URL.",
+  dns: "Check the spelling of the API's URL, and your network.",
+  tls: "Check the API's URL. If a private authority signed its certificate, trust that.",
+  timeout: 'Check your network, or allow more time.',
   proxy: 'Check HTTPS_PROXY and its credentials, or exempt the host with NO_PROXY.',
-  blocked: 'Check --api-url.',
+  blocked: "Check the API's URL.",
   network: 'Check your network and any proxy.',
 };
 
 type Meaning = readonly [code: string, meaning: string, hint: string];
 
 const STATUS_MEANINGS: Readonly<Record<number, Meaning>> = {
-  401: [
-    'api_unauthorized',
-    'did not accept the token',
-    'Check --token or ROLCHAT_API_TOKEN; it may have expired.',
-  ],
+  401: ['api_unauthorized', 'did not accept the token', 'Check the token; it may have expired.'],
   403: [
     'api_forbidden',
     'does not allow this token to do that',
     "Use the token of one of this plugin's administrators.",
   ],
-  404: ['api_not_found', 'found no such plugin, entry or route', 'Check the ids, and --api-url.'],
+  404: ['api_not_found', 'found no such plugin, entry or route', "Check the ids, and the API's URL."],
   429: ['api_rate_limited', 'is limiting requests', 'Wait, then run the command again.'],
 };
 
@@ -38,7 +34,9 @@ function meaningOf(status: number): Meaning {
   if (status >= 500)
     return ['api_server_error', 'failed on its own side', 'The platform may be having an outage.'];
   if (status < 400) return ['api_redirect', 'answered with a redirect, which is never followed', CHECK_URL];
-  return STATUS_MEANINGS[status] ?? ['api_refused', 'refused the request', 'Check the ids, and --api-url.'];
+  return (
+    STATUS_MEANINGS[status] ?? ['api_refused', 'refused the request', "Check the ids, and the API's URL."]
+  );
 }
 
 export function isHtml(reply: Reply): boolean {
@@ -85,6 +83,6 @@ export function apiFailure(client: PlatformClient, answer: Answer): Failure | un
 
 /** Whether the platform may have acted on a call that failed. A gateway's error says nothing of what is behind it. */
 export function mayHaveActed(answer: Answer): boolean {
-  if ('error' in answer) return ['timeout', 'network'].includes(answer.error.code);
+  if ('error' in answer) return mayHaveArrived(answer.error);
   return [303, 502].includes(answer.status) || answer.status >= 504;
 }

@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.ts';
 import { header } from '../core/request.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
 import { rolchat } from '../providers/rolchat.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
 
 const POLL_MS = 50;
 

@@ -49,7 +49,11 @@ function read({ client, oldSecrets }: SecretChange, answer: Answer): Reading {
     return { outcome: 'unknown', failure: unavailableFailure('unreadable_reply', message, '') };
   }
   const failure = apiFailure(client, answer) as Failure;
-  const isUnknown = mayHaveActed(answer) || 'secret' in found || ('status' in answer && answer.status >= 500);
+  const isUnknown =
+    mayHaveActed(answer) ||
+    'secret' in found ||
+    found.hasCandidate ||
+    ('status' in answer && answer.status >= 500);
   return { outcome: isUnknown ? 'unknown' : 'unchanged', failure };
 }
 

@@ -11,9 +11,9 @@ const MAX_ID_LENGTH = 255;
 
 function notIds(problem: string): Failure {
   return usageFailure(
-    'invalid_id',
+    'not_ids',
     `${problem}. Nothing was sent.`,
-    "Give one id a line, or a table with an id column. To pick the ids out of a page, add --match 'dlq_*'.",
+    'Give one id a line, or a table with a column headed "ID" or "Entry ID".',
   );
 }
 
@@ -47,8 +47,8 @@ function idColumnOf(rows: readonly string[][]): string[] | undefined {
   return undefined;
 }
 
-export function checkedId(id: string): string {
-  if (id === '') throw notIds('A row has no id');
+export function checkedId(id: string, index = 0): string {
+  if (id === '') throw notIds(`Entry number ${index + 1} has no id`);
   if (/^\d[\d.,]*E\+\d+$/i.test(id)) throw notIds(`${quoted(id)} is a number that a spreadsheet has rounded`);
   if (id.length > MAX_ID_LENGTH || /^\.{1,2}$|[\s,;"'<>…\p{C}]|\.{3}$/u.test(id))
     throw notIds(`${quoted(id)} cannot be an id`);

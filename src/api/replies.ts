@@ -24,7 +24,7 @@ export function denialIn(json: unknown): string | undefined {
 export function newSecretIn(
   json: unknown,
   isOld: (secret: string) => boolean,
-): { secret: string } | { problem: string } {
+): { secret: string } | { problem: string; hasCandidate?: true } {
   const fields = levelsOf(json).flatMap(Object.entries);
   const textsOf = (isWanted: (name: string) => boolean): string[] =>
     fields.flatMap(([name, value]) => (isWanted(name) && typeof value === 'string' ? [value] : []));
@@ -35,8 +35,11 @@ export function newSecretIn(
       problem: named.length > 0 ? 'its secret is empty, masked or the old one' : 'it names no secret',
     };
   const rivals = textsOf((name) => /^(new|next).*secret$/i.test(name)).filter((text) => text !== secret);
-  if (others.length + rivals.length > 0) return { problem: 'it holds more than one secret' };
-  return denialIn(json) ? { problem: 'it holds a secret, yet says that the call failed' } : { secret };
+  if (others.length + rivals.length > 0)
+    return { problem: 'it holds more than one secret', hasCandidate: true };
+  return denialIn(json)
+    ? { problem: 'it holds a secret, yet says that the call failed', hasCandidate: true }
+    : { secret };
 }
 
 /** What the receiver made of a replay or a test: a status, or why there was none. Only the sandbox is known to say. */

@@ -14,11 +14,7 @@ export interface SandboxAddress {
 }
 
 export function sandboxNotRunning(): Failure {
-  return unavailableFailure(
-    'sandbox_not_running',
-    'No sandbox is running for this state folder.',
-    'Start one with: rolchat sandbox start --to 3000',
-  );
+  return unavailableFailure('sandbox_not_running', 'No sandbox is running for this state folder.', '');
 }
 
 /** Calls the sandbox's own routes. */

@@ -28,9 +28,6 @@ export interface CaseResult extends Omit<Case, 'run' | 'judgesFirst'> {
   readonly durationMs: number;
 }
 
-/** Thrown by a case whose ground was pulled away, so that it can neither pass nor fail. */
-export class Inconclusive extends Error {}
-
 export const mustIf = (isStated: unknown): Level => (isStated ? 'must' : 'should');
 
 export const when = <Item>(applies: unknown, ...items: Item[]): Item[] => (applies ? items : []);

@@ -1,7 +1,8 @@
 import { type Answer, succeeded } from '../core/answer.ts';
 import type { WireRequest } from '../core/request.ts';
-import { type Case, Inconclusive, type Level, type Observation } from './case.ts';
+import type { Case, Level, Observation } from './case.ts';
 import type { Probe } from './probe.ts';
+import { Inconclusive } from './probe.ts';
 
 export interface Expectation {
   readonly words: string;

@@ -3,11 +3,13 @@ import { SECOND } from '../core/clock.ts';
 import { childOf, type JsonNode, jsonString, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
 import type { WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
-import { post, type Sender } from '../deliver/deliver.ts';
-import { type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../deliver/outgoing.ts';
-import { sampleEvent } from '../deliver/sample-event.ts';
 import type { Provider } from '../providers/provider.ts';
-import { Inconclusive } from './case.ts';
+import { type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../send/outgoing.ts';
+import { sampleEvent } from '../send/sample-event.ts';
+import { post, type Sender } from '../send/send.ts';
+
+/** Thrown by a case whose ground was pulled away, so that it can neither pass nor fail. */
+export class Inconclusive extends Error {}
 
 export interface Target extends Sender {
   readonly previousSecret?: Secret;

@@ -1,7 +1,8 @@
 import { type Answer, succeeded } from '../core/answer.ts';
 import type { Provider } from '../providers/provider.ts';
-import { type Case, type CaseResult, Inconclusive } from './case.ts';
+import type { Case, CaseResult } from './case.ts';
 import type { Probe } from './probe.ts';
+import { Inconclusive } from './probe.ts';
 
 /** No status code shows these, with or without a count of effects. */
 export function neverObserved({ nonce }: Provider): string[] {
@@ -32,30 +33,25 @@ async function resultOf(
   }
 }
 
-/** One at a time, so that a crash is blamed on the case that caused it. */
-export async function runCases(
-  cases: readonly Case[],
+export async function runCase(
+  each: Case,
   probe: Probe,
   first: Answer,
   isStrict: boolean,
-): Promise<CaseResult[]> {
-  const results: CaseResult[] = [];
-  for (const each of cases) {
-    const { id, level, rule, expected, fix } = each;
-    const startedAt = performance.now();
-    const { result, actual } = await resultOf(each, probe, first, isStrict);
-    results.push({
-      id,
-      level,
-      result,
-      rule,
-      expected,
-      actual,
-      fix,
-      durationMs: Math.round(performance.now() - startedAt),
-    });
-  }
-  return results;
+): Promise<CaseResult> {
+  const { id, level, rule, expected, fix } = each;
+  const startedAt = performance.now();
+  const { result, actual } = await resultOf(each, probe, first, isStrict);
+  return {
+    id,
+    level,
+    result,
+    rule,
+    expected,
+    actual,
+    fix,
+    durationMs: Math.round(performance.now() - startedAt),
+  };
 }
 
 export function isSound(results: readonly CaseResult[]): boolean {

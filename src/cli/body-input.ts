@@ -1,14 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { usageFailure } from '../core/errors.ts';
 import type { Cli } from './command.ts';
 import { readBytes } from './files.ts';
-
-function encodingNote(body: Buffer): string | undefined {
-  const start = body.toString('hex', 0, 4);
-  if (start.startsWith('efbbbf')) return 'starts with a UTF-8 BOM';
-  return /^(fffe|feff|(?!00)..00(?!00)..00|00(?!00)..00(?!00)..)/.test(start)
-    ? 'looks like UTF-16'
-    : undefined;
-}
 
 /** The exact bytes of a body, from a file, `-d` or standard input. */
 export async function readBodyInput(
@@ -27,10 +20,9 @@ export async function readBodyInput(
     );
   }
   const body = data === undefined ? await readBytes(context, file ?? '-') : Buffer.from(data);
-  const note = encodingNote(body);
-  if (note)
+  if (!isUtf8(body) || body.toString('utf8', 0, 3) === '\ufeff')
     terminal.note(
-      `The body ${note}. Its bytes are used as they are; save it as plain UTF-8 if that is not meant.`,
+      'The body has a BOM or is not UTF-8. Its bytes are used as they are; save it as plain UTF-8 if that is not meant.',
     );
   if (body.length === 0 && data === undefined) terminal.note('The body is empty.');
   return body;

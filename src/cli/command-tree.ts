@@ -5,33 +5,33 @@ type Load = () => Promise<Command | CommandGroup>;
 /** By heading, as the help lists them. Each loads only when it is named, which keeps start-up short. */
 const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   'Start here': {
-    demo: async () => (await import('./commands/demo.ts')).demo,
-    init: async () => (await import('./commands/init.ts')).init,
+    demo: async () => (await import('./commands/demo/index.ts')).demo,
+    init: async () => (await import('./commands/init/index.ts')).init,
   },
   Receive: {
-    listen: async () => (await import('./commands/listen.ts')).listen,
-    history: async () => (await import('./commands/history.ts')).history,
+    listen: async () => (await import('./commands/listen/index.ts')).listen,
+    history: async () => (await import('./commands/history/index.ts')).history,
   },
   Send: {
-    trigger: async () => (await import('./commands/trigger.ts')).trigger,
-    send: async () => (await import('./commands/send.ts')).send,
+    trigger: async () => (await import('./commands/trigger/index.ts')).trigger,
+    send: async () => (await import('./commands/send/index.ts')).send,
   },
   'Debug and test': {
-    sign: async () => (await import('./commands/sign.ts')).sign,
-    verify: async () => (await import('./commands/verify.ts')).verify,
-    check: async () => (await import('./commands/check.ts')).check,
+    sign: async () => (await import('./commands/sign/index.ts')).sign,
+    verify: async () => (await import('./commands/verify/index.ts')).verify,
+    check: async () => (await import('./commands/check/index.ts')).check,
   },
   Rehearse: {
-    sandbox: async () => (await import('./commands/sandbox.ts')).sandbox,
+    sandbox: async () => (await import('./commands/sandbox/index.ts')).sandbox,
   },
   Operate: {
-    secret: async () => (await import('./commands/secret.ts')).secret,
-    'test-signature': async () => (await import('./commands/test-signature.ts')).testSignature,
-    dlq: async () => (await import('./commands/dlq.ts')).dlq,
+    secret: async () => (await import('./commands/secret/index.ts')).secret,
+    'test-signature': async () => (await import('./commands/test-signature/index.ts')).testSignature,
+    dlq: async () => (await import('./commands/dlq/index.ts')).dlq,
   },
   'Set up': {
-    config: async () => (await import('./commands/config.ts')).config,
-    completion: async () => (await import('./commands/completion.ts')).completion,
+    config: async () => (await import('./commands/config/index.ts')).config,
+    completion: async () => (await import('./commands/completion/index.ts')).completion,
   },
 };
 

@@ -1,9 +1,10 @@
+import type { Provider } from '../providers/provider.ts';
 import type { Config } from './config/load.ts';
 import type { VariableSource } from './config/variables.ts';
 import type { Context, ExitCode } from './context.ts';
 import type { Flag, Flags, OptionsOf } from './flags/flag.ts';
 import type { GivenWords, Setting } from './flags/resolve.ts';
-import type { Terminal } from './terminal.ts';
+import type { Terminal } from './render/terminal.ts';
 
 /** One run of one command. */
 export interface Cli {
@@ -16,6 +17,10 @@ export interface Cli {
   readonly config: Config | undefined;
   /** The environment and the .env file, in the order that they count. */
   readonly variables: readonly VariableSource[];
+  /** As the config has set them up. */
+  readonly providers: readonly Provider[];
+  /** The whole tree of commands, for the one that describes it. */
+  commands(): Promise<(Command | CommandGroup)[]>;
   /** Where a flag's value came from. */
   setting(flag: Flag<unknown>): Setting;
   /** Runs when the command ends, however it ends; the last registered goes first. */

@@ -52,19 +52,21 @@ export async function readBytes(context: Context, path: string, maxBytes = MAX_I
   return Buffer.concat(pieces);
 }
 
-/** Drops a BOM. UTF-16 without one would decode, to text full of NULs. */
-export function decodeText(bytes: Buffer, path: string): string {
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text;
-  } catch {
-    // Reported below.
-  }
-  throw usageFailure(
+export function notUtf8(path: string): Failure {
+  return usageFailure(
     'not_utf8',
     `${nameOf(path)} is not UTF-8 text; it may be UTF-16 or an older code page.`,
     'Save it as UTF-8.',
   );
+}
+
+/** Drops a BOM. */
+export function decodeText(bytes: Buffer, path: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw notUtf8(path);
+  }
 }
 
 export async function readText(context: Context, path: string): Promise<string> {

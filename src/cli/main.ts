@@ -4,8 +4,8 @@ import { type Context, EXIT, type ExitCode } from './context.ts';
 import { resolveFlags } from './flags/resolve.ts';
 import { type Invocation, parseArguments } from './parse-arguments.ts';
 import { failureJson, failureLines } from './render/failure.ts';
+import { Terminal } from './render/terminal.ts';
 import { setUp } from './set-up.ts';
-import { Terminal } from './terminal.ts';
 
 async function run(
   { command, words, given }: Invocation,

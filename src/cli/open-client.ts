@@ -1,11 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
-import { setFlagsFromString } from 'node:v8';
+import type { AddressFilter } from '../core/address.ts';
 import type { NetworkError, Transport } from '../core/answer.ts';
 import { type Failure, unavailableFailure, usageFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
-import type { AddressFilter } from '../http/address.ts';
 import type { TlsSettings } from '../http/client.ts';
 import { openClient } from '../http/client.ts';
 import type { Cli } from './command.ts';
@@ -20,7 +19,7 @@ export type TlsOptions = OptionsOf<typeof tlsFlags>;
 const NETWORK_HINTS: Record<NetworkError['code'], string> = {
   refused: 'Check that the server is running, and on that port.',
   dns: 'Check the spelling of the host, and your network.',
-  tls: 'Pass --ca <file> to trust its certificate or -k to skip that check; use http:// for a plain server.',
+  tls: 'Use http:// for a plain server.',
   timeout: 'Check that the server is not stuck, and that nothing in between drops the request.',
   proxy: 'Check HTTPS_PROXY and HTTP_PROXY, or exempt the host with NO_PROXY.',
   blocked: 'Use a public address.',
@@ -76,8 +75,6 @@ export async function openTransport(
 ): Promise<Transport> {
   const variable = (name: string): string =>
     cli.context.env[name] ?? cli.context.env[name.toUpperCase()] ?? '';
-  // Optimising undici's WebAssembly parser costs 35 MB, and holds up the exit by a tenth of a second.
-  setFlagsFromString('--liftoff-only');
   const client = await openClient({
     tls: await tlsSettings(cli, tls),
     isBlocked,

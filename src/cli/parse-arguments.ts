@@ -2,12 +2,13 @@ import { Command as Commander, CommanderError, Help, Option } from 'commander';
 import { description, version } from '../../package.json';
 import { type Failure, usageFailure } from '../core/errors.ts';
 import { didYouMean } from '../core/suggest.ts';
+import { quoted } from '../core/text.ts';
 import type { Command, CommandGroup } from './command.ts';
 import { loadCommands } from './command-tree.ts';
 import { type Flag, type Flags, longName } from './flags/flag.ts';
 import type { GivenWords } from './flags/resolve.ts';
 import { globalFlags } from './flags/shared.ts';
-import type { Terminal } from './terminal.ts';
+import type { Terminal } from './render/terminal.ts';
 
 const GLOBAL_HEADING = 'Global options:';
 const HELP_COMMAND = ['help [command]', 'Show the help of a command'] as const;
@@ -38,11 +39,16 @@ export function examplesOf(entry: Command | CommandGroup): readonly string[] {
     : entry.commands.slice(0, 3).flatMap((child) => examplesOf(child).slice(0, 1));
 }
 
-/** Commander lists options before commands, though it is the commands that a reader came for. */
-function formatHelp(command: Commander, help: Help): string {
-  const sections = Help.prototype.formatHelp.call(help, command, help).trimEnd().split('\n\n');
-  const isGlobal = (section: string): number => Number(section.includes(GLOBAL_HEADING));
-  return `${sections.sort((first, second) => isGlobal(first) - isGlobal(second)).join('\n\n')}\n`;
+/** Commander lists options before commands, so for a group we hide them there, and add them after. */
+function globalOptionsText(commander: Commander, width: number): string {
+  const help = commander.createHelp();
+  help.prepareContext({ helpWidth: width });
+  const options = new Help().visibleOptions(commander);
+  const termWidth = Math.max(...options.map((option) => help.optionTerm(option).length));
+  const items = options.map((option) =>
+    help.formatItem(help.optionTerm(option), termWidth, help.optionDescription(option), help),
+  );
+  return `\n${help.formatItemList(GLOBAL_HEADING, items, help).join('\n').trimEnd()}`;
 }
 
 function fullName(command: Commander): string {
@@ -57,17 +63,18 @@ function namesBelow(command: Commander): string[] {
   ]);
 }
 
-function misuse(error: CommanderError, command: Commander): Failure {
-  // What follows "=" in a mistyped flag may be a secret.
-  const problem = error.message.replace(/^error: /, '').replace(/('--[\w-]+)=.*'/s, "$1'");
-  const mistyped = /^unknown (?:option|command) '(.*)'/.exec(problem)?.[1] ?? '';
-  const flags = command.options.flatMap(({ long }) => long ?? []);
-  const known = [...namesBelow(command), ...flags, '--help'];
-  const sentence = problem.replace(/'(.*?)'(?=[ .]|$)/g, '"$1"').replace(/\.?$/, '.');
+function misuse({ code, message }: CommanderError, command: Commander): Failure {
+  const see = `See: ${fullName(command)} --help`;
+  const isOption = code === 'commander.unknownOption';
+  if (!isOption && code !== 'commander.unknownCommand')
+    return usageFailure('usage', message.slice('error: '.length), see);
+  // Commander would repeat what follows "=", which may be a secret. Nor does it look among subcommands.
+  const [mistyped = ''] = (command.args.find((word) => word.startsWith('-') === isOption) ?? '').split('=');
+  const known = [...namesBelow(command), ...command.options.flatMap(({ long }) => long ?? []), '--help'];
   return usageFailure(
     'usage',
-    sentence.charAt(0).toUpperCase() + sentence.slice(1),
-    `${didYouMean(mistyped, known)}See: ${fullName(command)} --help`,
+    `Unknown ${isOption ? 'option' : 'command'} ${quoted(mistyped)}.`,
+    didYouMean(mistyped, known) + see,
   );
 }
 
@@ -84,6 +91,7 @@ export async function parseArguments(
   terminal: Terminal,
 ): Promise<Invocation | undefined> {
   const given = new Map<string, string[]>();
+  const helpWidth = Math.min(terminal.out.stream.columns || 80, 100);
   let invocation: Invocation | undefined;
 
   function addFlags(commander: Commander, flags: Flags, heading: string): void {
@@ -101,7 +109,12 @@ export async function parseArguments(
     addFlags(commander, globalFlags, GLOBAL_HEADING);
     return commander
       .addHelpOption(new Option('-h, --help', 'show this help').helpGroup(GLOBAL_HEADING))
-      .addHelpText('after', examplesText(examples))
+      .addHelpText(
+        'after',
+        () =>
+          (commander.commands.length > 0 ? `${globalOptionsText(commander, helpWidth)}\n` : '') +
+          examplesText(examples),
+      )
       .exitOverride((error) => {
         throw /^commander\.(help|version)/.test(error.code) ? error : misuse(error, commander);
       });
@@ -131,7 +144,7 @@ export async function parseArguments(
       throw new CommanderError(0, 'commander.version', version);
     })
     .configureHelp({
-      formatHelp,
+      visibleOptions: (command) => (command.commands.length > 0 ? [] : new Help().visibleOptions(command)),
       subcommandTerm: (command) => command.name(),
       styleTitle: out.paint.bold,
       minWidthToWrap: 30,
@@ -140,7 +153,7 @@ export async function parseArguments(
       writeOut: (text) => out.stream.write(text),
       writeErr: (text) => err.stream.write(text),
       outputError: () => undefined,
-      getOutHelpWidth: () => Math.min(out.stream.columns || 80, 100),
+      getOutHelpWidth: () => helpWidth,
     });
   setUp(program, {}, FIRST_EXAMPLES);
   for (const { heading, command } of await loadCommands(argv[0]))

@@ -1,13 +1,15 @@
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../core/errors.ts';
+import { allProviders } from '../providers/registry.ts';
 import type { Cli, Command } from './command.ts';
+import { loadCommands } from './command-tree.ts';
 import { loadConfig } from './config/load.ts';
 import { lookAround } from './config/project.ts';
 import { environmentOf, loadVariables } from './config/variables.ts';
 import type { Context } from './context.ts';
 import { findSetting, type GivenWords, resolveFlags, type SettingSources } from './flags/resolve.ts';
 import { dotenvFlag, globalFlags } from './flags/shared.ts';
-import type { Terminal } from './terminal.ts';
+import type { Terminal } from './render/terminal.ts';
 
 async function defaultStateDir(): Promise<string> {
   const { default: envPaths } = await import('env-paths');
@@ -53,7 +55,9 @@ export async function setUp(
     terminal,
     config,
     variables,
+    providers: allProviders(config?.settings),
     defer,
+    commands: async () => (await loadCommands()).map((entry) => entry.command),
     json: globals.json,
     project: config ? dirname(config.path) : roots[0],
     stateDir: resolve(context.cwd, globals.stateDir ?? (await defaultStateDir())),

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isLoopbackUrl } from '../core/address.ts';
 import { usageFailure } from '../core/errors.ts';
-import { isLoopbackUrl } from '../http/address.ts';
 import type { Provider } from '../providers/provider.ts';
 import { ensurePrivateFile } from '../storage/private-files.ts';
 import type { Cli } from './command.ts';

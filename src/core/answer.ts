@@ -7,7 +7,6 @@ export interface Reply {
 }
 
 export interface NetworkError {
-  /** After all but `timeout` and `network`, the request is known not to have left. */
   readonly code: 'timeout' | 'network' | 'refused' | 'dns' | 'tls' | 'proxy' | 'blocked';
   readonly message: string;
 }
@@ -32,6 +31,10 @@ export interface SendOptions {
 }
 
 export type Transport = (request: WireRequest, options: SendOptions) => Promise<Answer>;
+
+export function mayHaveArrived({ code }: NetworkError): boolean {
+  return code === 'timeout' || code === 'network';
+}
 
 export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;

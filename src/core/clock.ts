@@ -13,11 +13,17 @@ export interface Clock {
   now(): number;
   /** Rejects when the signal aborts. */
   sleep(durationMs: number, signal?: AbortSignal): Promise<void>;
+  /** Calls `work` until the function that it returns is called. It never keeps the process alive. */
+  repeat(everyMs: number, work: () => void): () => void;
 }
 
 export const systemClock: Clock = {
   now: () => Date.now(),
   sleep: (durationMs, signal) => setTimeout(Math.min(durationMs, LONGEST_TIMER_MS), undefined, { signal }),
+  repeat(everyMs, work) {
+    const timer = setInterval(work, everyMs).unref();
+    return () => clearInterval(timer);
+  },
 };
 
 export function unixSeconds(timeMs: number): number {

@@ -1,21 +1,9 @@
 import { isAscii } from 'node:buffer';
+import iconv from 'iconv-lite';
 import { utf8OrUndefined } from '../core/text.ts';
 import { type BodyChange, bodyChange, type Traits, USE_RAW_BYTES } from './body-change.ts';
 
 const FIX = `${USE_RAW_BYTES} Where text is needed, it is UTF-8.`;
-
-const QUESTION_MARK = 0x3f;
-
-/** The character of each byte. */
-function codePage(label: string): string[] {
-  const bytes = Uint8Array.from({ length: 256 }, (_, byte) => byte);
-  // Unless it streams, Node 20 decodes windows-1252 as Latin-1.
-  return [
-    ...(label === 'latin1'
-      ? Buffer.from(bytes).toString('latin1')
-      : new TextDecoder(label).decode(bytes, { stream: true })),
-  ];
-}
 
 function beyondAscii(
   id: string,
@@ -26,33 +14,11 @@ function beyondAscii(
   return bodyChange(id, what, FIX, (body) => (isAscii(body) ? undefined : change(body)), traits);
 }
 
-function codePageChanges(name: string, label: string): BodyChange[] {
-  const characters = codePage(label);
-  const inUtf8 = characters.map((character) => [...Buffer.from(character)]);
-  const bytes = new Uint8Array(0x10000).fill(QUESTION_MARK);
-  for (const [byte, character] of characters.entries()) bytes[character.charCodeAt(0)] = byte;
-  // Plain loops, as these two run on every other change of the body.
-  function misread(body: Buffer): Buffer {
-    const text = Buffer.allocUnsafe(3 * body.length);
-    let length = 0;
-    for (let index = 0; index < body.length; index += 1) {
-      const byte = body[index] ?? 0;
-      if (byte < 0x80) text[length++] = byte;
-      else for (const part of inUtf8[byte] ?? []) text[length++] = part;
-    }
-    return text.subarray(0, length);
-  }
-  function encode(body: Buffer): Buffer {
-    const text = body.toString();
-    const encoded = Buffer.alloc(text.length);
-    let length = 0;
-    for (let index = 0; index < text.length; index += 1) {
-      const unit = text.charCodeAt(index);
-      const endsPair = unit >= 0xdc00 && unit <= 0xdfff;
-      if (!endsPair) encoded[length++] = bytes[unit] ?? QUESTION_MARK;
-    }
-    return encoded.subarray(0, length);
-  }
+function codePageChanges(name: string, label: iconv.Encoding): BodyChange[] {
+  const misread = (body: Buffer): string => iconv.decode(body, label);
+  // Encoders write one "?" for a character beyond the basic plane, where iconv-lite would write two.
+  const encode = (body: Buffer): Buffer =>
+    iconv.encode(body.toString().replace(/[\u{10000}-\u{10ffff}]/gu, '?'), label);
   const isUsual = name === 'Latin-1' || name === 'Windows-1252';
   const traits: Traits = isUsual ? { followsJson: true } : { isFinal: true };
   return [

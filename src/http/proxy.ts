@@ -1,4 +1,4 @@
-import { addressFilter, bareHost, isAddressRange, isLoopback } from './address.ts';
+import { addressFilter, bareHost, isAddressRange, isLoopback } from '../core/address.ts';
 
 export interface ProxySettings {
   readonly httpProxy: string;

@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import { bareHost, isLocalhostName } from './address.ts';
+import { bareHost, isLocalhostName } from '../core/address.ts';
 
 const CONNECT_TIMEOUT_MS = 1000;
 

@@ -1,11 +1,11 @@
+import { formatCurl } from '../capture/curl.ts';
 import { MASK, maskHeaders, maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
 import { printable, shorten, unambiguousBytes } from '../core/text.ts';
-import { isUnverified } from '../deliver/replay.ts';
-import { formatCurl } from '../http/curl.ts';
+import type { Delivery, RecordedDelivery } from '../history/delivery.ts';
+import { bodyJson } from '../history/delivery-json.ts';
+import { isUnverified } from '../history/replay-request.ts';
 import type { Provider } from '../providers/provider.ts';
-import type { Delivery, RecordedDelivery } from '../receive/delivery.ts';
-import { bodyJson } from '../receive/delivery-json.ts';
 import type { AppAnswer, Details, Summary } from './documents.ts';
 
 const MAX_SUMMARY_TEXT = 200;

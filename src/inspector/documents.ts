@@ -1,7 +1,7 @@
+import type { Check } from '../core/checks.ts';
 import type { Header } from '../core/request.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
-import type { Outcome } from '../receive/delivery.ts';
-import type { Check } from '../receive/verdict.ts';
+import type { Outcome } from '../history/delivery.ts';
 
 // What travels between the inspector's server and its page.
 

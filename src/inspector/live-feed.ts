@@ -1,5 +1,5 @@
 import { MB } from '../core/units.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
 import { summaryOf } from './describe.ts';
 import type { Summary, Update } from './documents.ts';
 

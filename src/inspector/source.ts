@@ -1,5 +1,5 @@
+import type { RecordedDelivery } from '../history/delivery.ts';
 import type { Provider } from '../providers/provider.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
 
 export interface ReplayChanges {
   /** Replaces the body. */

@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
+import { checkOf } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
 import { KB } from '../core/units.ts';
 import { diagnose, type Question } from '../diagnose/diagnose.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../diagnose/diagnosis.ts';
-import type { Journal, RecordedDelivery } from '../receive/delivery.ts';
+import type { Journal, RecordedDelivery } from '../history/delivery.ts';
 
 const MAX_BODY_BYTES = 128 * KB;
 /** Diagnosis may use a burst of this much time, and after that this share of it. */
@@ -33,7 +34,7 @@ export class Explainer {
   ) {}
 
   take(delivery: RecordedDelivery): void {
-    const needsDiagnosis = delivery.checks[1]?.result === 'failed';
+    const needsDiagnosis = checkOf(delivery, 'signature').result === 'failed';
     if (!needsDiagnosis && this.#waiting === 0) {
       this.passOn(delivery);
       return;

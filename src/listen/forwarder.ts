@@ -3,9 +3,9 @@ import { type Clock, SECOND } from '../core/clock.ts';
 import { withoutSecrets } from '../core/mask.ts';
 import { appendQuery, queryOf, withoutHopHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
-import { signWith, timestampAt } from '../deliver/outgoing.ts';
 import type { Provider } from '../providers/provider.ts';
-import type { Handler } from './handler.ts';
+import type { Handler } from '../receive/receiver.ts';
+import { signWith, timestampAt } from '../send/outgoing.ts';
 
 export interface Forwarding {
   readonly provider: Provider;
@@ -25,7 +25,7 @@ function appTimeoutMs({ timeoutMs }: Provider): number {
 }
 
 export function forwarder({ provider, url, secret, secrets, transport, clock }: Forwarding): Handler {
-  return async (incoming) => {
+  return async ({ request: incoming }) => {
     const asItCame = { ...withoutHopHeaders(incoming), url: appendQuery(url, queryOf(incoming.url)) };
     const request = secret
       ? signWith(provider.scheme, asItCame, { secret, timestamp: timestampAt(clock.now()) })

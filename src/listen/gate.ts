@@ -1,36 +1,22 @@
-import { type Header, headerValues, pathOf, type WireRequest } from '../core/request.ts';
-import type { AddressFilter } from '../http/address.ts';
+import { type Header, headerValues, pathOf } from '../core/request.ts';
+import type { Result } from '../history/delivery.ts';
+import type { Route } from './route.ts';
 
-export interface Refusal {
-  readonly status: number;
-  readonly reason: string;
-}
-
-export interface Gate {
-  readonly isAllowed?: AddressFilter;
-  readonly trustsProxy?: boolean;
-  /** Without it, any path is taken. */
-  readonly path?: string;
-  readonly methods: readonly string[];
+export function refusal(status: number, reason: string): Result {
+  return { outcome: 'rejected', status, reason };
 }
 
 /** What can be refused before a byte of the body is read. The source comes first, so strangers learn nothing. */
-export function refusalAt(
-  gate: Gate,
-  from: string,
-  { method, url }: Omit<WireRequest, 'body'>,
-): Refusal | undefined {
-  if (gate.isAllowed && !gate.isAllowed(from))
-    return { status: 403, reason: `${from} is not an allowed source` };
-  if (gate.path !== undefined && pathOf(url) !== gate.path)
-    return { status: 404, reason: 'no webhooks are taken at this path' };
-  if (!gate.methods.includes(method))
-    return { status: 405, reason: `webhooks come by ${gate.methods.join(' or ')}` };
-  return undefined;
+export function refusalAt(route: Route, from: string, method: string, url: string): Result | undefined {
+  const { methods } = route.receiver.provider;
+  if (route.isAllowed && !route.isAllowed(from)) return refusal(403, `${from} is not an allowed source`);
+  if (route.path !== undefined && pathOf(url) !== route.path)
+    return refusal(404, 'no webhooks are taken at this path');
+  return methods.includes(method) ? undefined : refusal(405, `webhooks come by ${methods.join(' or ')}`);
 }
 
 /** Only the last address in X-Forwarded-For is the proxy's own word; the client may have written the others. */
-export function clientAddress({ trustsProxy }: Gate, peer: string, headers: readonly Header[]): string {
+export function clientAddress(trustsProxy: boolean, peer: string, headers: readonly Header[]): string {
   const forwarded = trustsProxy
     ? headerValues({ headers }, 'X-Forwarded-For').at(-1)?.split(',').at(-1)?.trim()
     : undefined;

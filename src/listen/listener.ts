@@ -1,9 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { RecordedDelivery } from '../history/delivery.ts';
 import { type Binding, startServer } from '../http/server.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
-import { serveWebhook, type WebhookOptions } from './serve-webhook.ts';
+import type { Route } from './route.ts';
+import { serveWebhook } from './serve-webhook.ts';
 
-export interface ListenerOptions extends WebhookOptions {
+export interface ListenerOptions {
+  readonly route: Route;
+  readonly trustsProxy?: boolean;
   readonly binding: Binding;
   /** Called once the answer has gone out. */
   onDelivery(delivery: RecordedDelivery): void;
@@ -22,7 +25,12 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
   const inHand = new Set<Promise<void>>();
 
   function serve(incoming: IncomingMessage, response: ServerResponse): void {
-    const serving = serveWebhook(options, server.origin, incoming, response).then((delivery) => {
+    const serving = serveWebhook(
+      options.route,
+      { origin: server.origin, trustsProxy: options.trustsProxy },
+      incoming,
+      response,
+    ).then((delivery) => {
       inHand.delete(serving);
       if (delivery) options.onDelivery(delivery);
     });
@@ -31,7 +39,7 @@ export async function startListener(options: ListenerOptions): Promise<Listener>
 
   const server = await startServer(options.binding, serve, options.onUnreadable);
   return {
-    url: server.origin + (options.gate.path ?? '/'),
+    url: server.origin + (options.route.path ?? '/'),
     async close() {
       await server.close();
       await Promise.all(inHand);

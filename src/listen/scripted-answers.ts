@@ -1,6 +1,7 @@
 import { isSuccess } from '../core/answer.ts';
 import type { Clock } from '../core/clock.ts';
-import { ACCEPTED, type Handler } from './handler.ts';
+import type { Handler } from '../receive/receiver.ts';
+import { ACCEPTED } from '../receive/receiver.ts';
 
 export interface Script {
   /** One for each new event, in turn. The last repeats. */

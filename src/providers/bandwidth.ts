@@ -6,8 +6,7 @@ import { header, headerValues, withHeaders } from '../core/request.ts';
 import { equalCredentials } from '../core/secret.ts';
 import { decodeExactly } from '../signing/recipe.ts';
 import { notExactlyOnce, type Scheme } from '../signing/scheme.ts';
-import { ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { Provider } from './provider.ts';
+import { defineProvider } from './define.ts';
 
 const basicAuthentication: Scheme = {
   signatureHeaders: ['Authorization'],
@@ -23,7 +22,7 @@ const basicAuthentication: Scheme = {
     const credentials = encoded && decodeExactly(encoded, 'base64', Buffer.byteLength(encoded, 'base64'));
     if (!credentials) return { problem: 'Authorization is not "Basic" and base64' };
     const secret = secrets.find((candidate) => equalCredentials(candidate.reveal(), credentials));
-    return secret ? { secret } : { problem: 'the user name or password does not match' };
+    return secret ? { secret } : { problem: 'the user name or password does not match', isMismatch: true };
   },
 
   secretProblem: (text) => (/^[^:]*:./s.test(text) ? undefined : 'is not user:password'),
@@ -33,7 +32,7 @@ const CHALLENGE = withHeaders(textReply(401, 'Credentials are needed.'), [
   ['WWW-Authenticate', 'Basic realm="webhooks"'],
 ]);
 
-export const bandwidth: Provider = {
+export const bandwidth = defineProvider({
   id: 'bandwidth',
   name: 'Bandwidth',
   scheme: basicAuthentication,
@@ -48,7 +47,6 @@ export const bandwidth: Provider = {
   },
   waitsForChallenge: true,
   eventType: (_request, json) => textAt(json, ['0', 'type']) ?? textAt(json, ['eventType']),
-  timeoutMs: ASSUMED_TIMEOUT_MS,
 
   samples: {
     'message-received': {
@@ -63,4 +61,4 @@ export const bandwidth: Provider = {
       ],
     },
   },
-};
+});

@@ -1,8 +1,7 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { FORM_TYPE, header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { Provider } from './provider.ts';
+import { defineProvider } from './define.ts';
 
 /** Meta signs the same way. */
 export const hubScheme = hmacScheme({
@@ -12,25 +11,22 @@ export const hubScheme = hmacScheme({
 
 const repository = { id: 1042, full_name: 'example/shop' };
 
-export const github: Provider = {
+export const github = defineProvider({
   id: 'github',
   name: 'GitHub',
   scheme: hubScheme,
-  secret: { generate: () => randomBytes(32).toString('hex') },
   recognises: (request) =>
     (header(request, 'X-GitHub-Event') ?? header(request, 'X-GitHub-Delivery')) !== undefined,
 
   eventId: {
     header: ['X-GitHub-Delivery'],
-    required: false,
-    rememberMs: ASSUMED_DEDUPE_MS,
+
     generate: randomUUID,
   },
   otherContentType: FORM_TYPE,
   eventType: (request) => header(request, 'X-GitHub-Event'),
 
   headers: ({ type = 'ping' }) => [['X-GitHub-Event', type]],
-  timeoutMs: ASSUMED_TIMEOUT_MS,
 
   samples: {
     push: {
@@ -46,4 +42,4 @@ export const github: Provider = {
       body: () => ({ zen: 'Sign the bytes you send ✓', hook_id: 7, repository }),
     },
   },
-};
+});

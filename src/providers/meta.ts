@@ -4,28 +4,28 @@ import { unixSeconds } from '../core/clock.ts';
 import { textAt } from '../core/json.ts';
 import { header, queryOf, type WireRequest } from '../core/request.ts';
 import { equalCredentials, type Secret } from '../core/secret.ts';
-import { ASSUMED_TIMEOUT_MS } from './assumptions.ts';
+import { defineProvider } from './define.ts';
 import { github, hubScheme } from './github.ts';
-import type { Greeting, Provider } from './provider.ts';
+import type { HandshakeReply } from './provider.ts';
 
-function answerSubscription(request: WireRequest, token: Secret | undefined): Greeting | undefined {
+function answerSubscription(request: WireRequest, token: Secret | undefined): HandshakeReply | undefined {
   if (request.method !== 'GET') return undefined;
   const query = new URLSearchParams(queryOf(request.url));
   const challenge = query.get('hub.challenge');
-  const refuse = (reason: string): Greeting => ({
+  const refuse = (reason: string): HandshakeReply => ({
     reply: textReply(403, 'Forbidden'),
     reason,
     refused: true,
   });
   if (query.get('hub.mode') !== 'subscribe' || challenge === null)
     return refuse('a GET that is not a subscription request');
-  if (!token) return refuse('subscribing needs --verify-token');
+  if (!token) return refuse('subscribing needs a verify token, and none was given');
   if (!equalCredentials(token.reveal(), query.get('hub.verify_token') ?? ''))
     return refuse('the verify token does not match');
   return { reply: textReply(200, challenge), reason: 'subscription confirmed' };
 }
 
-export const meta: Provider = {
+export const meta = defineProvider({
   id: 'meta',
   name: 'Meta',
   scheme: hubScheme,
@@ -46,7 +46,6 @@ export const meta: Provider = {
   alwaysJson: true,
   eventType: (_request, json) =>
     textAt(json, ['entry', '0', 'changes', '0', 'field']) ?? textAt(json, ['object']),
-  timeoutMs: ASSUMED_TIMEOUT_MS,
 
   samples: {
     messages: {
@@ -64,4 +63,4 @@ export const meta: Provider = {
       },
     },
   },
-};
+});

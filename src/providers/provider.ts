@@ -4,7 +4,7 @@ import type { Secret } from '../core/secret.ts';
 import type { Recipe } from '../signing/recipe.ts';
 import type { Scheme } from '../signing/scheme.ts';
 
-/** Everything that differs between senders. No other folder knows one provider from another. */
+/** Everything that differs between senders. Other folders go by these fields, and never by the id. */
 export interface Provider {
   readonly id: string;
   readonly name: string;
@@ -16,8 +16,7 @@ export interface Provider {
   /** Where our recipe is a guess: the config that would select this one instead, if there is any. */
   configFor?(recipe: Recipe): object | undefined;
 
-  /** Only POST, unless stated. */
-  readonly methods?: readonly string[];
+  readonly methods: readonly string[];
   readonly handshake?: Handshake;
   /** Absent when the scheme signs no timestamp. */
   readonly toleranceSeconds?: number;
@@ -45,7 +44,12 @@ export interface Provider {
   /** Absent where no schedule is published. */
   readonly retry?: RetryPolicy;
 
+  readonly guarantees: Guarantees;
+  readonly management: Management;
+
   readonly samples: Readonly<Record<string, Sample>>;
+  /** Events that the provider describes without naming their type. They can be sent, and are not listed. */
+  readonly assumedSamples?: Readonly<Record<string, Sample>>;
   /** The samples cover every type that the provider publishes, so any other name is a mistake. */
   readonly hasAllTypes?: true;
   /** An event of a type that has no sample, with empty `data`. */
@@ -53,7 +57,7 @@ export interface Provider {
 }
 
 /** The answer to a request that sets a webhook up, and is no event. */
-export interface Greeting {
+export interface HandshakeReply {
   readonly reply: Reply;
   readonly reason: string;
   readonly refused?: true;
@@ -61,9 +65,9 @@ export interface Greeting {
 
 export interface Handshake {
   /** Asked before any check. */
-  unsigned?(request: WireRequest, verifyToken: Secret | undefined): Greeting | undefined;
+  unsigned?(request: WireRequest, verifyToken: Secret | undefined): HandshakeReply | undefined;
   /** Asked once the signature holds and the body is parsed. */
-  signed?(json: unknown): Greeting | undefined;
+  signed?(json: unknown): HandshakeReply | undefined;
   /** The query of the GET with which the provider has a receiver echo a challenge. */
   query?(verifyToken: string, challenge: string): string;
 }
@@ -107,4 +111,38 @@ export interface Sample {
   /** Sent as form fields rather than as JSON. */
   readonly form?: true;
   body(stamp: SampleStamp): object;
+}
+
+/** What a provider states, and so what `check` may demand. Whatever is absent is only our advice. */
+export interface Guarantees {
+  /** 400 for a stale request, 401 for a wrong signature, 409 for a used nonce, in that order. */
+  readonly statuses?: true;
+  /** The tolerance is stated. `past` is for those whose own SDK lets a future timestamp pass. */
+  readonly window?: 'past' | 'both';
+  readonly bodySize?: true;
+  readonly timeout?: true;
+  /** An event may come again, and receivers are told to deduplicate. */
+  readonly redelivery?: true;
+  /** What stands between several signatures in one header, of which any may match. */
+  readonly signatureList?: string;
+  /** A second header that signs the body alone. */
+  readonly bodyOnlyHeader?: string;
+  /** The sample that a receiver must answer with its challenge. */
+  readonly challengeSample?: string;
+}
+
+/** How secrets are changed and deliveries recovered on the provider's side. */
+export interface Management {
+  /** The published rotate and revoke calls are about this provider's secret. */
+  readonly hasApi?: true;
+  /** The sandbox's own route, where the platform has only a screen. */
+  readonly sandboxRotatePath?: string;
+  /** How long the old secret outlives a rotation. */
+  readonly overlapMs?: number;
+  readonly reminderMs?: number;
+  /** How the secret is changed where there is no API. */
+  readonly byHand?: string;
+  /** What to do in place of `test-signature`, and of `dlq replay`. */
+  readonly testByHand?: string;
+  readonly recoverByHand?: string;
 }

@@ -2,8 +2,7 @@ import { HOUR, MINUTE, SECOND } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
-import type { Provider } from './provider.ts';
+import { defineProvider } from './define.ts';
 import { ROLCHAT_RECIPE, rolchat } from './rolchat.ts';
 
 const timestamped = hmacScheme({
@@ -20,7 +19,7 @@ const bodyOnly = hmacScheme({
   signatureHeader: ['X-RolChat-Signature'],
 });
 
-export const rolchatAutomation: Provider = {
+export const rolchatAutomation = defineProvider({
   id: 'rolchat-automation',
   name: 'RolChat Automation',
   scheme: {
@@ -43,7 +42,6 @@ export const rolchatAutomation: Provider = {
   eventId: {
     header: ['X-RolChat-Delivery-Id'],
     required: true,
-    rememberMs: ASSUMED_DEDUPE_MS,
     generate: () => newId('evt'),
   },
   eventType: rolchat.eventType,
@@ -64,6 +62,22 @@ export const rolchatAutomation: Provider = {
     deadEnd: 'dead letter',
   },
 
+  guarantees: {
+    statuses: true,
+    window: 'both',
+    timeout: true,
+    redelivery: true,
+    bodyOnlyHeader: 'X-RolChat-Signature',
+  },
+  management: {
+    sandboxRotatePath: '/automation-secret/rotate',
+    byHand:
+      'The account has one automation secret, which an Owner or Administrator sees and rotates on the Automation screen. There is no overlap: the old one stops at once, so update the receiver first or accept a short gap.',
+    testByHand: 'Run the automation once, or send a sample with "rolchat trigger".',
+    recoverByHand:
+      'The replay route is for plugins. Resend what your listener recorded with "rolchat history replay --failed".',
+  },
+
   samples: rolchat.samples,
   emptyEvent: rolchat.emptyEvent,
-};
+});

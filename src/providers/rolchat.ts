@@ -5,7 +5,8 @@ import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
 import { MB } from '../core/units.ts';
 import { type HmacSpec, hmacScheme } from '../signing/hmac-scheme.ts';
-import type { Provider, SampleStamp } from './provider.ts';
+import { defineProvider } from './define.ts';
+import type { SampleStamp } from './provider.ts';
 
 export const ROLCHAT_RECIPE: HmacSpec['recipe'] = {
   hash: 'sha256',
@@ -21,12 +22,13 @@ export const ROLCHAT_DEDUPE_MS = 7 * DAY;
 export const ROTATION_OVERLAP_MS = 7 * DAY;
 export const ROTATION_REMINDER_MS = 90 * DAY;
 export const DEAD_LETTER_LIFE_MS = 30 * DAY;
+export const WHERE_DEAD_LETTERS_ARE = 'Settings → Plugins → your plugin → Webhook log → DLQ';
 
 export function rolchatEvent(type: string, { id, nowMs }: SampleStamp, data: object = {}): object {
   return { id, type, occurred_at: rfc3339(nowMs), data };
 }
 
-export const rolchat: Provider = {
+export const rolchat = defineProvider({
   id: 'rolchat',
   name: 'RolChat',
   scheme: hmacScheme({
@@ -68,6 +70,9 @@ export const rolchat: Provider = {
     deadEnd: 'dead letter',
   },
 
+  guarantees: { statuses: true, window: 'both', bodySize: true, timeout: true, redelivery: true },
+  management: { hasApi: true, overlapMs: ROTATION_OVERLAP_MS, reminderMs: ROTATION_REMINDER_MS },
+
   samples: {
     'conversation.created': {
       description: 'A customer starts a conversation',
@@ -81,4 +86,4 @@ export const rolchat: Provider = {
     },
   },
   emptyEvent: rolchatEvent,
-};
+});

@@ -1,26 +1,22 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { rfc3339 } from '../core/clock.ts';
 import { header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { Provider } from './provider.ts';
+import { defineProvider } from './define.ts';
 
 const spellings = (field: string): [string, string] => [`X-Shopify-${field}`, `Shopify-${field}`];
 
-export const shopify: Provider = {
+export const shopify = defineProvider({
   id: 'shopify',
   name: 'Shopify',
   scheme: hmacScheme({
     recipe: { hash: 'sha256', key: 'text', parts: ['body'], separator: '', encoding: 'base64', prefix: '' },
     signatureHeader: spellings('Hmac-Sha256'),
   }),
-  secret: { generate: () => randomBytes(32).toString('hex') },
-  recognises: (request) => spellings('Hmac-Sha256').some((name) => header(request, name) !== undefined),
 
   eventId: {
     header: spellings('Webhook-Id'),
-    required: false,
-    rememberMs: ASSUMED_DEDUPE_MS,
+
     generate: randomUUID,
   },
   eventType: (request) =>
@@ -34,7 +30,6 @@ export const shopify: Provider = {
     ['X-Shopify-Shop-Domain', 'example.myshopify.com'],
     ['X-Shopify-API-Version', '2025-01'],
   ],
-  timeoutMs: ASSUMED_TIMEOUT_MS,
 
   samples: {
     'orders/create': {
@@ -48,4 +43,4 @@ export const shopify: Provider = {
       }),
     },
   },
-};
+});

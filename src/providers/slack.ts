@@ -3,18 +3,18 @@ import { textReply } from '../core/answer.ts';
 import { SECOND, unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
-import { FORM_TYPE, header } from '../core/request.ts';
+import { FORM_TYPE } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
-import type { Greeting, Provider } from './provider.ts';
+import { defineProvider } from './define.ts';
+import type { HandshakeReply } from './provider.ts';
 
-function answerVerification(json: unknown): Greeting | undefined {
+function answerVerification(json: unknown): HandshakeReply | undefined {
   const challenge = textAt(json, ['challenge']);
   if (textAt(json, ['type']) !== 'url_verification' || challenge === undefined) return undefined;
   return { reply: textReply(200, challenge), reason: 'answered with the challenge' };
 }
 
-export const slack: Provider = {
+export const slack = defineProvider({
   id: 'slack',
   name: 'Slack',
   scheme: hmacScheme({
@@ -30,13 +30,11 @@ export const slack: Provider = {
     timestampHeader: ['X-Slack-Request-Timestamp'],
   }),
   secret: { generate: () => randomBytes(16).toString('hex') },
-  recognises: (request) => header(request, 'X-Slack-Signature') !== undefined,
 
   toleranceSeconds: 300,
   eventId: {
     bodyPath: ['event_id'],
-    required: false,
-    rememberMs: ASSUMED_DEDUPE_MS,
+
     generate: () => newId('Ev'),
   },
   handshake: { signed: answerVerification },
@@ -45,6 +43,8 @@ export const slack: Provider = {
   // Slack shows the answer to a slash command to whoever typed it.
   acknowledgement: { headers: [], body: Buffer.alloc(0) },
   timeoutMs: 3 * SECOND,
+
+  guarantees: { window: 'past', timeout: true, challengeSample: 'url_verification' },
 
   samples: {
     app_mention: {
@@ -61,4 +61,4 @@ export const slack: Provider = {
       body: () => ({ type: 'url_verification', challenge: randomBytes(16).toString('hex') }),
     },
   },
-};
+});

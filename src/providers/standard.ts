@@ -2,16 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { rfc3339 } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
-import { header } from '../core/request.ts';
-import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { Provider, SampleStamp } from './provider.ts';
+import { defineProvider } from './define.ts';
+import type { SampleStamp } from './provider.ts';
 import { spellings, standardScheme } from './standard-scheme.ts';
 
 function standardEvent(type: string, { nowMs }: SampleStamp, data: object = {}): object {
   return { type, timestamp: rfc3339(nowMs), data };
 }
 
-export const standard: Provider = {
+export const standard = defineProvider({
   id: 'standard',
   name: 'Standard Webhooks',
   scheme: standardScheme,
@@ -19,17 +18,16 @@ export const standard: Provider = {
     generate: () => `whsec_${randomBytes(32).toString('base64')}`,
     shape: { pattern: /^(whsec_)?[A-Za-z\d+/]+={0,2}$/, description: 'base64, usually after "whsec_"' },
   },
-  recognises: (request) => spellings('signature').some((name) => header(request, name) !== undefined),
 
   toleranceSeconds: 300,
   eventId: {
     header: spellings('id'),
     required: true,
-    rememberMs: ASSUMED_DEDUPE_MS,
     generate: () => newId('msg'),
   },
   eventType: (_request, json) => textAt(json, ['type']),
-  timeoutMs: ASSUMED_TIMEOUT_MS,
+
+  guarantees: { window: 'both', signatureList: ' ' },
 
   samples: {
     'contact.created': {
@@ -38,4 +36,4 @@ export const standard: Provider = {
     },
   },
   emptyEvent: standardEvent,
-};
+});

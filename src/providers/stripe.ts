@@ -2,16 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
-import { header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { Provider, SampleStamp } from './provider.ts';
+import { defineProvider } from './define.ts';
+import type { SampleStamp } from './provider.ts';
 
 function stripeEvent(type: string, { id, nowMs }: SampleStamp, object: object): object {
   return { id, object: 'event', type, created: unixSeconds(nowMs), livemode: false, data: { object } };
 }
 
-export const stripe: Provider = {
+export const stripe = defineProvider({
   id: 'stripe',
   name: 'Stripe',
   scheme: hmacScheme({
@@ -31,13 +30,13 @@ export const stripe: Provider = {
     generate: () => `whsec_${randomBytes(16).toString('hex')}`,
     shape: { pattern: /^whsec_\S+$/, description: 'text that starts with "whsec_"' },
   },
-  recognises: (request) => header(request, 'Stripe-Signature') !== undefined,
 
   toleranceSeconds: 300,
-  eventId: { bodyPath: ['id'], required: false, rememberMs: ASSUMED_DEDUPE_MS, generate: () => newId('evt') },
+  eventId: { bodyPath: ['id'], generate: () => newId('evt') },
   alwaysJson: true,
   eventType: (_request, json) => textAt(json, ['type']),
-  timeoutMs: ASSUMED_TIMEOUT_MS,
+
+  guarantees: { window: 'past', signatureList: ',' },
 
   samples: {
     'payment_intent.succeeded': {
@@ -57,4 +56,4 @@ export const stripe: Provider = {
         stripeEvent('customer.created', stamp, { id: 'cus_1042', object: 'customer', name: 'Renée Exemple' }),
     },
   },
-};
+});

@@ -5,7 +5,8 @@ import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
 import type { KeyForm } from '../signing/recipe.ts';
-import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS, ASSUMED_TOLERANCE_SECONDS } from './assumptions.ts';
+import { ASSUMED_TOLERANCE_SECONDS } from './assumptions.ts';
+import { defineProvider } from './define.ts';
 import type { Provider, Sample, SampleStamp } from './provider.ts';
 
 /** Telm does not publish these three, so each is a guess that the config can correct. */
@@ -41,11 +42,10 @@ const samples = Object.fromEntries([
   sample('user.muted', 'A member is muted', { member, duration_seconds: 3600 }),
   sample('user.joined', 'Someone joins the group', { member }),
   sample('user.left', 'A member leaves the group', { member }),
-  sample('ping', 'A test ping; Telm does not publish its type', {}),
 ]);
 
 export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmRecipe = {}): Provider {
-  return {
+  return defineProvider({
     id: 'telm',
     name: 'Telm',
     scheme: hmacScheme({
@@ -57,7 +57,6 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
       generate: () => `whsec_${randomBytes(24).toString('hex')}`,
       shape: { pattern: /^whsec_\S+$/, description: 'text that starts with "whsec_"' },
     },
-    recognises: (request) => header(request, 'X-Telm-Signature') !== undefined,
 
     configFor(found) {
       const isSettable =
@@ -74,14 +73,12 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
       bodyPath: ['id'],
       header: ['X-Telm-Delivery'],
       required: true,
-      rememberMs: ASSUMED_DEDUPE_MS,
       generate: () => newId('evt'),
     },
     alwaysJson: true,
     eventType: (request, json) => textAt(json, ['type']) ?? header(request, 'X-Telm-Event'),
 
     headers: ({ type }) => (type === undefined ? [] : [['X-Telm-Event', type]]),
-    timeoutMs: ASSUMED_TIMEOUT_MS,
     retry: {
       waitsMs: [MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR],
       jitter: 0,
@@ -89,7 +86,18 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
       deadEnd: 'give up',
     },
 
+    guarantees: { redelivery: true },
+    management: {
+      byHand:
+        'Telm publishes no API paths. Each endpoint has its own secret, shown once: register a new endpoint, give the receiver its secret, then delete the old endpoint.',
+      testByHand:
+        'Have Telm send the endpoint its test ping, or send a sample with "rolchat trigger ping --provider telm".',
+      recoverByHand:
+        'Telm keeps no dead letters. Resend what your listener recorded with "rolchat history replay --failed".',
+    },
+
     samples,
     hasAllTypes: true,
-  };
+    assumedSamples: Object.fromEntries([sample('ping', 'The test ping', {})]),
+  });
 }

@@ -1,24 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { rfc3339, SECOND } from '../core/clock.ts';
 import { textAt } from '../core/json.ts';
-import { header } from '../core/request.ts';
 import { generateKeyPair } from '../signing/ed25519.ts';
-import { ASSUMED_DEDUPE_MS } from './assumptions.ts';
-import type { Provider } from './provider.ts';
-import { SIGNATURE_HEADER, telnyxScheme } from './telnyx-scheme.ts';
+import { defineProvider } from './define.ts';
+import { telnyxScheme } from './telnyx-scheme.ts';
 
-export const telnyx: Provider = {
+export const telnyx = defineProvider({
   id: 'telnyx',
   name: 'Telnyx',
   scheme: telnyxScheme,
   secret: { generate: generateKeyPair },
-  recognises: (request) => header(request, SIGNATURE_HEADER) !== undefined,
 
   toleranceSeconds: 300,
-  eventId: { bodyPath: ['data', 'id'], required: false, rememberMs: ASSUMED_DEDUPE_MS, generate: randomUUID },
+  eventId: { bodyPath: ['data', 'id'], generate: randomUUID },
   alwaysJson: true,
   eventType: (_request, json) => textAt(json, ['data', 'event_type']),
   timeoutMs: 2 * SECOND,
+
+  guarantees: { window: 'both', timeout: true },
 
   samples: {
     'message.received': {
@@ -38,4 +37,4 @@ export const telnyx: Provider = {
       }),
     },
   },
-};
+});

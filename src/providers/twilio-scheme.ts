@@ -10,7 +10,7 @@ import {
 import { equalDigests, type Secret } from '../core/secret.ts';
 import { describeDigest } from '../signing/hmac-scheme.ts';
 import {
-  cook,
+  computeDigest,
   DIGEST_BYTES,
   decodeExactly,
   type Fields,
@@ -69,8 +69,7 @@ function matchUrl(request: WireRequest, secrets: readonly Secret[]): Match {
   const values = headerValues(request, SIGNATURE_HEADER);
   const problem = notExactlyOnce(values, SIGNATURE_HEADER);
   if (problem) return { problem };
-  if (!URL.canParse(request.url))
-    return { problem: 'Twilio signs the full URL, which is not known; give it with --url' };
+  if (!URL.canParse(request.url)) return { problem: 'Twilio signs the full URL, which is not known' };
   const recipe = recipeFor(request);
   if (
     recipe.parts.includes('form') &&
@@ -86,13 +85,13 @@ function matchUrl(request: WireRequest, secrets: readonly Secret[]): Match {
   const flat: Recipe = { ...recipe, parts: ['url', 'body'] };
   const candidates = [...urlSpellings(request.url)].map((url) => ({ ...fieldsOf(request), url, body }));
   const secret = secrets.find((candidate) =>
-    candidates.some((fields) => equalDigests(digest, cook(flat, candidate.reveal(), fields))),
+    candidates.some((fields) => equalDigests(digest, computeDigest(flat, candidate.reveal(), fields))),
   );
   return secret ? { secret } : MISMATCH;
 }
 
 function bodyHashOf(request: WireRequest): string {
-  return cook(BODY_HASH, '', fieldsOf(request)).toString('hex');
+  return computeDigest(BODY_HASH, '', fieldsOf(request)).toString('hex');
 }
 
 function hasWrongBodyHash(request: WireRequest): boolean {
@@ -115,7 +114,10 @@ export const twilioScheme: Scheme = {
       url: isForm(request) ? plainUrl : appendQuery(plainUrl, `bodySHA256=${bodyHashOf(request)}`),
     };
     return withHeaders(hashed, [
-      [SIGNATURE_HEADER, cook(recipeFor(hashed), secret.reveal(), fieldsOf(hashed)).toString('base64')],
+      [
+        SIGNATURE_HEADER,
+        computeDigest(recipeFor(hashed), secret.reveal(), fieldsOf(hashed)).toString('base64'),
+      ],
     ]);
   },
 
@@ -125,7 +127,7 @@ export const twilioScheme: Scheme = {
     if (claimedBodyHash(request) === undefined && !isForm(request))
       return { problem: 'the body is not a form, and the URL has no bodySHA256' };
     return hasWrongBodyHash(request)
-      ? { problem: 'holds for the URL, but its bodySHA256 is not the hash of this body' }
+      ? { problem: 'holds for the URL, but its bodySHA256 is not the hash of this body', isMismatch: true }
       : match;
   },
 

@@ -1,10 +1,11 @@
+import type { Check } from '../core/checks.ts';
+import { failed, skipped } from '../core/checks.ts';
 import { SECOND, unixSeconds } from '../core/clock.ts';
 import type { WireRequest } from '../core/request.ts';
 import { quoted } from '../core/text.ts';
 import { formatDuration } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
 import { notExactlyOnce } from '../signing/scheme.ts';
-import { type Check, failed, skipped } from './verdict.ts';
 
 // Plain digits only: `Number` would also take "1e9", "+1", "0x10" and "".
 const UNIX_SECONDS = /^(0|[1-9]\d{0,14})$/;
@@ -22,17 +23,19 @@ export function checkFreshness(provider: Provider, request: WireRequest, nowMs: 
     return skipped('freshness', `${provider.name} signs no timestamp`);
 
   const problem = notExactlyOnce(timestamps, 'the timestamp');
-  if (problem) return failed('freshness', problem);
+  if (problem) return failed('freshness', 'malformed', problem);
   const [timestamp = ''] = timestamps;
   if (!UNIX_SECONDS.test(timestamp))
-    return failed('freshness', `the timestamp ${quoted(timestamp)} is not Unix seconds`);
+    return failed('freshness', 'malformed', `the timestamp ${quoted(timestamp)} is not Unix seconds`);
 
   const ageSeconds = unixSeconds(nowMs) - Number(timestamp);
   const age =
     timestamp.length === 13 ? 'the timestamp looks like milliseconds, not seconds' : describeAge(ageSeconds);
+  const isFresh = Math.abs(ageSeconds) <= toleranceSeconds;
   return {
     name: 'freshness',
-    result: Math.abs(ageSeconds) > toleranceSeconds ? 'failed' : 'passed',
+    result: isFresh ? 'passed' : 'failed',
+    code: isFresh ? 'ok' : ageSeconds > 0 ? 'stale' : 'future',
     reason: `${age} (limit ${toleranceSeconds} s)`,
     ageSeconds,
     toleranceSeconds,

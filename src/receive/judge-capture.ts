@@ -1,3 +1,5 @@
+import type { Trail } from '../core/checks.ts';
+import { skipped } from '../core/checks.ts';
 import type { WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -5,11 +7,10 @@ import { checkFreshness } from './freshness.ts';
 import { identifyEvent } from './identify.ts';
 import { checkParse } from './parse.ts';
 import { checkSignature } from './signature.ts';
-import { type Findings, skipped } from './verdict.ts';
 
 const NEEDS_STATE = 'needs a running receiver';
 
-export interface CaptureVerdict extends Findings {
+export interface CaptureVerdict extends Trail {
   readonly valid: boolean;
 }
 

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
+import type { Check } from '../core/checks.ts';
+import { failed, passed, skipped } from '../core/checks.ts';
 import { parseJson } from '../core/json.ts';
 import { FORM_TYPE, mediaType, type WireRequest } from '../core/request.ts';
 import { quoted } from '../core/text.ts';
 import { formatBytes } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
-import { type Check, failed, passed, skipped } from './verdict.ts';
 
 function whyNotJson(body: Buffer): string {
   if (body.length === 0) return 'the body is empty';
@@ -26,6 +27,6 @@ export function checkParse(provider: Provider, request: WireRequest): { check: C
   }
   const json = parseJson(request.body);
   return json === undefined
-    ? { check: failed('parse', whyNotJson(request.body)) }
+    ? { check: failed('parse', 'malformed', whyNotJson(request.body)) }
     : { check: passed('parse', `${size} of JSON`), json };
 }

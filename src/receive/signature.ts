@@ -1,8 +1,9 @@
+import type { Check } from '../core/checks.ts';
+import { failed, passed } from '../core/checks.ts';
 import { rfc3339 } from '../core/clock.ts';
 import type { WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
-import { type Check, failed, passed } from './verdict.ts';
 
 export function checkSignature(
   { scheme }: Provider,
@@ -11,11 +12,16 @@ export function checkSignature(
   nowMs: number,
 ): Check {
   const match = scheme.match(request, secrets);
-  if ('problem' in match) return failed('signature', match.problem);
+  if ('problem' in match)
+    return failed('signature', match.isMismatch ? 'mismatch' : 'malformed', match.problem);
 
   const { label, expiresAtMs } = match.secret;
   if (nowMs >= expiresAtMs)
-    return failed('signature', `made with the ${label}, which ended at ${rfc3339(expiresAtMs)}`);
+    return failed(
+      'signature',
+      'secret_expired',
+      `made with the ${label}, which ended at ${rfc3339(expiresAtMs)}`,
+    );
   const until = Number.isFinite(expiresAtMs) ? `, valid until ${rfc3339(expiresAtMs)}` : '';
   const caveat = scheme.sendsSecret ? ' (credentials only: nothing vouches for the body)' : '';
   return passed('signature', label + until + caveat);

@@ -1,28 +1,71 @@
 import { randomBytes } from 'node:crypto';
+import type { Clock } from '../core/clock.ts';
 
 /** `held` means that someone has claimed the key and not yet committed it. */
 export type ClaimResult = 'won' | 'held' | 'committed';
 
 /**
  * Remembers nonces and event ids. There is no `get`, so that a read-then-write race cannot be written.
- * Any method rejects when the store cannot be sure, and the delivery is then answered with 503.
+ * Each method is atomic. It rejects when the store cannot be sure, and the delivery is then answered with 503.
  */
 export interface Store {
-  /** Atomically takes the key for `lifeMs`, unless it is taken already. */
+  /** Takes the key for `lifeMs`, unless it is claimed or committed already. */
   claim(key: string, owner: string, lifeMs: number): Promise<ClaimResult>;
-  /** Marks the key as done for `lifeMs`. */
-  commit(key: string, lifeMs: number): Promise<void>;
-  /** Gives up a claim, unless it has lapsed and passed to another owner. */
+  /** Makes this owner's claim last for `lifeMs` from now. Resolves with `false` if the claim is no longer theirs. */
+  renew(key: string, owner: string, lifeMs: number): Promise<boolean>;
+  /** Marks the key as done for `lifeMs`, unless another owner has claimed it meanwhile. */
+  commit(key: string, owner: string, lifeMs: number): Promise<void>;
+  /** Frees the key, if this owner still has the claim. */
   release(key: string, owner: string): Promise<void>;
-  /** Runs `work`, and resolves once all that it wrote would survive a crash. */
-  durably<Result>(work: () => Promise<Result>): Promise<Result>;
-  close(): Promise<void>;
+  /** For a store that gathers writes: runs `work`, and resolves once all that it wrote would survive a crash. */
+  durably?<Result>(work: () => Promise<Result>): Promise<Result>;
 }
 
 const THIS_PROCESS = randomBytes(6).toString('base64url');
 let owners = 0;
 
-/** Unique among the listeners that share a store, and short, since it is kept with every nonce. */
+/** Unique among the receivers that share a store, and short, since it is kept with every nonce. */
 export function newOwner(): string {
   return THIS_PROCESS + (++owners).toString(36);
+}
+
+/** A key's state in a store of ours. */
+export interface StoreEntry {
+  /** Absent once committed. */
+  readonly owner?: string;
+  readonly expiresAtMs: number;
+}
+
+/** The rules of `Store`, for one that can read and write an entry in one atomic step. */
+export function storeOver(
+  clock: Pick<Clock, 'now'>,
+  atomically: <Result>(
+    key: string,
+    step: (entry: StoreEntry | undefined, put: (next: StoreEntry) => void) => Result,
+  ) => Promise<Result>,
+): Store {
+  const isLive = (entry?: StoreEntry): entry is StoreEntry =>
+    entry !== undefined && entry.expiresAtMs > clock.now();
+  return {
+    claim: (key, owner, lifeMs) =>
+      atomically(key, (entry, put) => {
+        if (isLive(entry)) return entry.owner === undefined ? 'committed' : 'held';
+        put({ owner, expiresAtMs: clock.now() + lifeMs });
+        return 'won';
+      }),
+    renew: (key, owner, lifeMs) =>
+      atomically(key, (entry, put) => {
+        const isOwn = isLive(entry) && entry.owner === owner;
+        if (isOwn) put({ owner, expiresAtMs: clock.now() + lifeMs });
+        return isOwn;
+      }),
+    commit: (key, owner, lifeMs) =>
+      atomically(key, (entry, put) => {
+        if (!isLive(entry) || entry.owner === owner) put({ expiresAtMs: clock.now() + lifeMs });
+      }),
+    release: (key, owner) =>
+      atomically(key, (entry, put) => {
+        if (entry?.owner === owner) put({ owner, expiresAtMs: 0 });
+      }),
+  };
 }

@@ -1,4 +1,4 @@
-import { addressFilter, bareHost, isLocalhostName, isLoopback } from '../http/address.ts';
+import { addressFilter, bareHost, isLocalhostName, isLoopback } from '../core/address.ts';
 import type { PlatformRules } from '../providers/platform-rules.ts';
 
 /** Assumed: neither platform lists its ranges, so these are all that do not route on the internet. */

@@ -1,9 +1,9 @@
 import type { AttemptRecord } from '../api/sandbox-routes.ts';
 import { type Answer, succeeded, type Transport } from '../core/answer.ts';
 import { formatBytes, formatDuration } from '../core/units.ts';
-import { attemptDelivery } from '../deliver/deliver.ts';
-import { type NextStep, nextStep } from '../deliver/retry.ts';
 import { BlockedAddress } from '../http/network-error.ts';
+import { type NextStep, nextStep } from '../send/retry.ts';
+import { attemptDelivery } from '../send/send.ts';
 import { urlProblem } from './address-rule.ts';
 import type { Endpoint, Platform } from './endpoints.ts';
 import type { Job } from './jobs.ts';

@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
 import * as v from 'valibot';
 import type { EndpointView } from '../api/sandbox-routes.ts';
+import { isAddressRange } from '../core/address.ts';
 import { newId } from '../core/ids.ts';
 import { maskUrl } from '../core/mask.ts';
-import { isAddressRange } from '../http/address.ts';
-import { targetUrl } from '../http/target.ts';
+import { targetUrl } from '../core/target.ts';
 import { refuseUnknownTypes } from '../providers/registry.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { defaultEndpointId, type Endpoint } from './endpoints.ts';

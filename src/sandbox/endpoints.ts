@@ -52,11 +52,11 @@ export class Endpoints {
   all(): Endpoint[] {
     return this.database
       .all('SELECT details FROM endpoints ORDER BY rowid')
-      .map((row) => row.json<Endpoint>(0));
+      .map((row) => row.json<Endpoint>('details'));
   }
 
   find(id: string): Endpoint | undefined {
-    return this.database.get('SELECT details FROM endpoints WHERE id = ?', [id])?.json<Endpoint>(0);
+    return this.database.get('SELECT details FROM endpoints WHERE id = ?', [id])?.json<Endpoint>('details');
   }
 
   get(id: string): Endpoint {
@@ -77,7 +77,7 @@ export class Endpoints {
   }
 
   save(endpoint: Endpoint): void {
-    const sql = 'INSERT INTO endpoints VALUES (?1, ?2) ON CONFLICT DO UPDATE SET details = ?2';
+    const sql = 'INSERT INTO endpoints (id, details) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET details = ?2';
     this.database.run(sql, [endpoint.id, JSON.stringify(endpoint)]);
   }
 

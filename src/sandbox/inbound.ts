@@ -1,16 +1,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { addressFilter } from '../core/address.ts';
 import { newId } from '../core/ids.ts';
 import { parseJson, textAt } from '../core/json.ts';
 import { queryOf, type WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
-import { addressFilter } from '../http/address.ts';
-import { ACCEPTED, type Handler } from '../listen/handler.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
 import { serveWebhook } from '../listen/serve-webhook.ts';
 import { MAX_INBOUND_BYTES } from '../providers/assumptions.ts';
 import { INBOUND_PROVIDER_IDS, PLUGIN_RULES } from '../providers/platform-rules.ts';
 import { rolchatEvent } from '../providers/rolchat.ts';
 import { inboundAddress, rolchatInbound } from '../providers/rolchat-inbound.ts';
-import type { RecordedDelivery } from '../receive/delivery.ts';
+import type { Handler } from '../receive/receiver.ts';
+import { ACCEPTED, createReceiver } from '../receive/receiver.ts';
 import type { ListenerState } from '../storage/listener-state.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { defaultEndpointId } from './endpoints.ts';
@@ -35,7 +36,7 @@ function payloadText({ method, url, body }: WireRequest): string {
 
 /** The shape of a normalised event is not published; this one is our own. */
 function republish({ world, dispatcher }: Inbound, category: string, adapter: string | undefined): Handler {
-  return async (request, { eventId, eventType = 'event' }) => {
+  return async ({ request, id: eventId, type: eventType = 'event' }) => {
     // A receiver deduplicates on the body's id, so a body goes on unwrapped only if that id is the event's.
     if (adapter === undefined && eventId && textAt(parseJson(request.body), ['id']) === eventId) {
       dispatcher.publish(PLUGIN_RULES.providerId, { id: eventId, type: eventType, body: request.body });
@@ -73,22 +74,23 @@ export function serveInbound(
   const isOverridden = pluginId === defaultEndpointId(PLUGIN_RULES) && inbound.allowIp.length > 0;
   const ranges = adapter ? [] : isOverridden ? inbound.allowIp : (endpoints.get(pluginId).allowIp ?? []);
   const secrets = keyring.secretsOf(owner).map(({ secret }) => secret);
-  const options = {
-    gate: {
-      methods: provider.methods ?? ['POST'],
-      isAllowed: ranges.length > 0 ? addressFilter(ranges) : undefined,
-    },
-    maxBodyBytes: MAX_INBOUND_BYTES,
-    receiver: {
-      provider,
-      secrets,
-      store: inbound.state.store,
-      leaseMs: provider.timeoutMs,
-      verifyToken: new Secret(vault.token('verify')),
-    },
-    journal: inbound.state.journal,
-    handler: republish(inbound, category, adapter?.id),
+  const { store, journal } = inbound.state;
+  const verifyToken = new Secret(vault.token('verify'));
+  const handler = republish(inbound, category, adapter?.id);
+  const receiver = createReceiver({
+    provider,
+    secrets,
+    store,
+    journal,
+    verifyToken,
+    handler,
     clock: clock.wall,
-  };
-  return serveWebhook(options, origin, incoming, response);
+  });
+  const isAllowed = ranges.length > 0 ? addressFilter(ranges) : undefined;
+  return serveWebhook(
+    { scope: '', receiver, maxBodyBytes: MAX_INBOUND_BYTES, isAllowed },
+    { origin },
+    incoming,
+    response,
+  );
 }

@@ -29,13 +29,14 @@ export interface Job {
 const COLUMNS = 'id, endpoint_id, event_id, type, created_at, attempts_made, dead_at, reason';
 
 function toJob(row: Row): Job {
+  const deadAtMs = row.optionalNumber('dead_at');
   return {
-    id: row.text(0),
-    endpointId: row.text(1),
-    event: { id: row.text(2), type: row.text(3), body: row.bytes(8) },
-    createdAtMs: row.number(4),
-    attemptsMade: row.number(5),
-    death: row.isNull(6) ? undefined : { atMs: row.number(6), reason: row.text(7) },
+    id: row.text('id'),
+    endpointId: row.text('endpoint_id'),
+    event: { id: row.text('event_id'), type: row.text('type'), body: row.bytes('body') },
+    createdAtMs: row.number('created_at'),
+    attemptsMade: row.number('attempts_made'),
+    death: deadAtMs === undefined ? undefined : { atMs: deadAtMs, reason: row.text('reason') },
   };
 }
 
@@ -48,8 +49,20 @@ export class Jobs {
   add(endpointId: string, event: QueuedEvent): string {
     // A job keeps its id as a dead letter, which is the only time that anyone sees it.
     const id = newId('dlq');
-    const sql = 'INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, 0, ?5, NULL, NULL, ?6)';
-    this.database.run(sql, [id, endpointId, event.id, event.type, this.clock.now(), event.body]);
+    const nowMs = this.clock.now();
+    const { id: event_id, type, body } = event;
+    this.database.insert('jobs', [
+      {
+        id,
+        endpoint_id: endpointId,
+        event_id,
+        type,
+        body,
+        created_at: nowMs,
+        due_at: nowMs,
+        attempts_made: 0,
+      },
+    ]);
     return id;
   }
 
@@ -64,13 +77,13 @@ export class Jobs {
       'SELECT id, due_at FROM jobs WHERE endpoint_id = ? AND due_at IS NOT NULL ORDER BY due_at LIMIT ?';
     return this.database
       .all(sql, [endpointId, limit])
-      .map((row) => ({ id: row.text(0), dueAtMs: row.number(1) }));
+      .map((row) => ({ id: row.text('id'), dueAtMs: row.number('due_at') }));
   }
 
   /** Oldest first, and without bodies. */
   deadLetters(): Job[] {
     return this.database
-      .all(`SELECT ${COLUMNS}, x'' FROM jobs WHERE dead_at IS NOT NULL ORDER BY created_at, rowid`)
+      .all(`SELECT ${COLUMNS}, x'' AS body FROM jobs WHERE dead_at IS NOT NULL ORDER BY created_at, rowid`)
       .map(toJob);
   }
 
@@ -103,14 +116,15 @@ export class Jobs {
   }
 
   counts(endpointId: string): { waiting: number; deadLetters: number } {
-    const row = this.database.get('SELECT count(due_at), count(dead_at) FROM jobs WHERE endpoint_id = ?', [
-      endpointId,
-    ]);
-    return { waiting: row?.number(0) ?? 0, deadLetters: row?.number(1) ?? 0 };
+    const row = this.database.get(
+      'SELECT count(due_at) AS waiting, count(dead_at) AS dead FROM jobs WHERE endpoint_id = ?',
+      [endpointId],
+    );
+    return { waiting: row?.number('waiting') ?? 0, deadLetters: row?.number('dead') ?? 0 };
   }
 
   oldestDeathAt(): number | undefined {
-    return this.database.get('SELECT min(dead_at) FROM jobs')?.number(0) || undefined;
+    return this.database.get('SELECT min(dead_at) AS oldest FROM jobs')?.optionalNumber('oldest');
   }
 
   dropDeadBefore(timeMs: number): void {

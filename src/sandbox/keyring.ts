@@ -33,9 +33,12 @@ export class Keyring {
                  WHERE owner = ? AND sealed IS NOT NULL AND (ends_at IS NULL OR ends_at > ?) ORDER BY rowid DESC`;
     const [current, ...older] = this.database.all(sql, [owner.id, this.clock.now()]).map(
       (row, index): HeldSecret => ({
-        secret: new Secret(this.vault.open(row.bytes(0)), index === 0 ? 'current secret' : 'previous secret'),
-        createdAtMs: row.number(1),
-        endsAtMs: row.isNull(2) ? undefined : row.number(2),
+        secret: new Secret(
+          this.vault.open(row.bytes('sealed')),
+          index === 0 ? 'current secret' : 'previous secret',
+        ),
+        createdAtMs: row.number('created_at'),
+        endsAtMs: row.optionalNumber('ends_at'),
       }),
     );
     return current
@@ -53,8 +56,16 @@ export class Keyring {
       this.database.run(end, [nowMs + overlapMs, owner.id]);
       if (overlapMs === 0) this.forget(owner.id);
       const remindAt = owner.reminderAfterMs && nowMs + owner.reminderAfterMs;
-      const row = [owner.id, this.vault.seal(secret.reveal()), secret.fingerprint(), nowMs, remindAt];
-      this.database.run('INSERT INTO secrets VALUES (?, ?, ?, ?, NULL, ?)', row);
+      const sealed = this.vault.seal(secret.reveal());
+      this.database.insert('secrets', [
+        {
+          owner: owner.id,
+          sealed,
+          fingerprint: secret.fingerprint(),
+          created_at: nowMs,
+          remind_at: remindAt,
+        },
+      ]);
       return secret;
     });
   }
@@ -64,14 +75,14 @@ export class Keyring {
   }
 
   fingerprints(): string[] {
-    return this.database.all('SELECT fingerprint FROM secrets').map((row) => row.text(0));
+    return this.database.all('SELECT fingerprint FROM secrets').map((row) => row.text('fingerprint'));
   }
 
   nextDueAt(): number {
     const row = this.database.get(
-      'SELECT min(coalesce(ends_at, remind_at)) FROM secrets WHERE sealed IS NOT NULL',
+      'SELECT min(coalesce(ends_at, remind_at)) AS due_at FROM secrets WHERE sealed IS NOT NULL',
     );
-    return row && !row.isNull(0) ? row.number(0) : Number.POSITIVE_INFINITY;
+    return row?.optionalNumber('due_at') ?? Number.POSITIVE_INFINITY;
   }
 
   /** Removes secrets whose overlap is over, and gives the reminders that are due. */
@@ -85,14 +96,14 @@ export class Keyring {
       )) {
         this.log.audit(
           'secret.expired',
-          `The overlap is over: the previous secret of ${row.text(0)} was removed.`,
+          `The overlap is over: the previous secret of ${row.text('owner')} was removed.`,
         );
       }
       for (const row of this.database.all(
         'UPDATE secrets SET remind_at = NULL WHERE remind_at <= ? RETURNING owner, created_at',
         [nowMs],
       )) {
-        const summary = `The secret of ${row.text(0)} is ${formatDuration(nowMs - row.number(1))} old, and due for rotation. It goes on working.`;
+        const summary = `The secret of ${row.text('owner')} is ${formatDuration(nowMs - row.number('created_at'))} old, and due for rotation. It goes on working.`;
         this.log.audit('secret.reminder', summary, 'administrators');
       }
     });

@@ -21,18 +21,15 @@ export class Log {
   }
 
   attempt(jobId: string, record: AttemptRecord): void {
-    this.database.run('INSERT INTO attempts VALUES (?, ?, ?, ?)', [
-      record.atMs,
-      jobId,
-      record.endpointId,
-      JSON.stringify(record),
+    this.database.insert('attempts', [
+      { at: record.atMs, job_id: jobId, endpoint_id: record.endpointId, record: JSON.stringify(record) },
     ]);
     this.#tell({ event: 'attempt', ...record });
   }
 
   audit(action: string, summary: string, notified?: string): void {
     const entry: AuditEntry = { atMs: this.clock.now(), action, summary, notified };
-    this.database.run('INSERT INTO audit VALUES (?)', [JSON.stringify(entry)]);
+    this.database.insert('audit', [{ entry: JSON.stringify(entry) }]);
     this.#tell({ event: 'audit', ...entry });
   }
 
@@ -67,12 +64,14 @@ export class Log {
                  ORDER BY rowid DESC LIMIT ?3`;
     return this.database
       .all(sql, [jobId, endpointId, limit])
-      .map((row) => row.json<AttemptRecord>(0))
+      .map((row) => row.json<AttemptRecord>('record'))
       .reverse();
   }
 
   auditEntries(): AuditEntry[] {
-    return this.database.all('SELECT entry FROM audit ORDER BY rowid').map((row) => row.json<AuditEntry>(0));
+    return this.database
+      .all('SELECT entry FROM audit ORDER BY rowid')
+      .map((row) => row.json<AuditEntry>('entry'));
   }
 
   dropAttemptsBefore(timeMs: number): void {

@@ -12,7 +12,7 @@ export class VirtualClock implements Clock {
     private readonly database: Database,
     readonly wall: Clock,
   ) {
-    this.#offsetMs = database.get('SELECT offset_ms FROM clock')?.number(0) ?? 0;
+    this.#offsetMs = database.get('SELECT offset_ms FROM clock')?.number('offset_ms') ?? 0;
   }
 
   get offsetMs(): number {
@@ -25,6 +25,10 @@ export class VirtualClock implements Clock {
 
   sleep(durationMs: number, signal?: AbortSignal): Promise<void> {
     return this.wall.sleep(durationMs, signal);
+  }
+
+  repeat(everyMs: number, work: () => void): () => void {
+    return this.wall.repeat(everyMs, work);
   }
 
   reset(): void {

@@ -1,7 +1,7 @@
 import { type Header, header, headerValues, type WireRequest, withHeaders } from '../core/request.ts';
 import { equalDigests, type Secret } from '../core/secret.ts';
 import {
-  cook,
+  computeDigest,
   DIGEST_BYTES,
   decodeExactly,
   digestOf,
@@ -111,7 +111,8 @@ export function hmacScheme(
 
     sign(request, secret, timestamp) {
       const signature =
-        recipe.prefix + cook(recipe, secret.reveal(), fieldsOf(request, timestamp)).toString(recipe.encoding);
+        recipe.prefix +
+        computeDigest(recipe, secret.reveal(), fieldsOf(request, timestamp)).toString(recipe.encoding);
       const value =
         timestampPrefix === undefined
           ? signature

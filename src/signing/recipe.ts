@@ -88,7 +88,7 @@ export function digestOf(hash: HashName, key: Buffer | undefined, message: reado
   return Buffer.from(hasher.digest('binary'), 'binary');
 }
 
-export function cook(recipe: Recipe, secret: string, fields: Fields): Buffer {
+export function computeDigest(recipe: Recipe, secret: string, fields: Fields): Buffer {
   const key = recipe.key === 'none' ? undefined : keyOf(secret, recipe.key);
   return digestOf(recipe.hash, key, messagePieces(recipe, fields));
 }

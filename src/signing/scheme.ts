@@ -2,7 +2,7 @@ import type { WireRequest } from '../core/request.ts';
 import { PublicKey, type Secret } from '../core/secret.ts';
 import type { Fields, Recipe } from './recipe.ts';
 
-export type Match = { readonly secret: Secret } | { readonly problem: string };
+export type Match = { readonly secret: Secret } | { readonly problem: string; readonly isMismatch?: true };
 
 /** What a request says was signed, and how: the starting point for explaining a mismatch. */
 export interface Evidence {
@@ -36,7 +36,7 @@ export interface Scheme {
   publicKeyOf?(secret: string): string;
 }
 
-export const MISMATCH: Match = { problem: 'does not match' };
+export const MISMATCH: Match = { problem: 'does not match', isMismatch: true };
 
 /** With two copies of a header, a proxy and the app might each trust a different one. */
 export function notExactlyOnce(values: readonly string[], name: string): string | undefined {

@@ -10,30 +10,50 @@ import { ensurePrivateFile, stateFailure } from './private-files.ts';
 
 export type Parameter = number | string | Buffer | null | undefined;
 
+/** One row of a result, read by the names of its columns. */
 export class Row {
-  constructor(private readonly cells: readonly unknown[]) {}
+  constructor(
+    private readonly cells: readonly unknown[],
+    private readonly columns: ReadonlyMap<string, number>,
+  ) {}
 
-  isNull(column: number): boolean {
-    return this.cells[column] === null;
+  number(column: string): number {
+    return Number(this.#cell(column));
   }
 
-  number(column: number): number {
-    return Number(this.cells[column]);
+  optionalNumber(column: string): number | undefined {
+    return this.#cell(column) === null ? undefined : this.number(column);
   }
 
-  bytes(column: number): Buffer {
+  bytes(column: string): Buffer {
     // A BLOB comes as a Buffer from `get`, and as an ArrayBuffer from `all`.
-    const cell = this.cells[column];
-    return cell instanceof ArrayBuffer ? Buffer.from(cell) : Buffer.from(cell as Buffer | string);
+    const cell = this.#cell(column);
+    if (Buffer.isBuffer(cell)) return cell;
+    return cell instanceof ArrayBuffer ? Buffer.from(cell) : Buffer.from(cell as string);
   }
 
-  text(column: number): string {
+  text(column: string): string {
     return this.bytes(column).toString();
   }
 
-  json<Value>(column: number): Value {
+  optionalText(column: string): string | undefined {
+    return this.#cell(column) === null ? undefined : this.text(column);
+  }
+
+  json<Value>(column: string): Value {
     return JSON.parse(this.text(column));
   }
+
+  #cell(column: string): unknown {
+    const index = this.columns.get(column);
+    if (index === undefined) throw new Error(`The query has no column "${column}".`);
+    return this.cells[index];
+  }
+}
+
+interface Prepared {
+  readonly statement: Libsql.Statement<unknown[]>;
+  readonly columns: ReadonlyMap<string, number>;
 }
 
 export interface Schema {
@@ -62,7 +82,7 @@ function bind(parameters: readonly Parameter[]): (number | Buffer | null)[] {
 }
 
 export class Database {
-  readonly #statements = new Map<string, Libsql.Statement<unknown[]>>();
+  readonly #statements = new Map<string, Prepared>();
 
   constructor(
     private readonly connection: Libsql.Database,
@@ -70,45 +90,55 @@ export class Database {
     private readonly execInBackground: (this: Libsql.Database, sql: string) => Promise<void>,
   ) {}
 
-  #prepared(sql: string, asRows: boolean): Libsql.Statement<unknown[]> {
-    let statement = this.#statements.get(sql);
-    if (!statement) {
-      statement = this.connection.prepare(sql);
-      this.#statements.set(sql, asRows ? statement.raw(true) : statement);
+  #prepared(sql: string): Prepared {
+    let prepared = this.#statements.get(sql);
+    if (!prepared) {
+      const statement = this.connection.prepare(sql);
+      const columns = new Map(statement.columns().map(({ name }, index) => [name, index]));
+      prepared = { statement: columns.size > 0 ? statement.raw(true) : statement, columns };
+      this.#statements.set(sql, prepared);
     }
-    return statement;
+    return prepared;
   }
 
   exec(sql: string): void {
     this.connection.exec(sql);
   }
 
-  run(sql: string, parameters: readonly Parameter[] = []): { changes: number; lastRowId: number } {
-    const { changes, lastInsertRowid } = this.#prepared(sql, false).run(bind(parameters));
-    return { changes, lastRowId: Number(lastInsertRowid) };
+  /** Returns the number of rows that changed. */
+  run(sql: string, parameters: readonly Parameter[] = []): number {
+    return this.#prepared(sql).statement.run(bind(parameters)).changes;
   }
 
   get(sql: string, parameters: readonly Parameter[] = []): Row | undefined {
-    const cells = this.#prepared(sql, true).get(bind(parameters));
-    return cells === undefined ? undefined : new Row(cells as unknown[]);
+    const { statement, columns } = this.#prepared(sql);
+    const cells = statement.get(bind(parameters));
+    return cells === undefined ? undefined : new Row(cells as unknown[], columns);
   }
 
   all(sql: string, parameters: readonly Parameter[] = []): Row[] {
-    return this.#prepared(sql, true)
-      .all(bind(parameters))
-      .map((cells) => new Row(cells as unknown[]));
+    const { statement, columns } = this.#prepared(sql);
+    return statement.all(bind(parameters)).map((cells) => new Row(cells as unknown[], columns));
   }
 
-  /** `head` is a statement up to and including VALUES. One call for many rows is far cheaper than one for each. */
-  insertAll(head: string, rows: readonly (readonly Parameter[])[]): void {
+  /**
+   * Adds rows that all have the same columns, in the same order. A call into libsql costs more than a small
+   * row does, so many rows to a statement is what keeps up with a flood.
+   */
+  insert(table: string, rows: readonly Readonly<Record<string, Parameter>>[], verb = 'INSERT'): void {
+    const columns = Object.keys(rows[0] ?? {});
+    const placeholders = `(${columns.map(() => '?').join()})`;
     for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
       const some = rows.slice(start, start + ROWS_PER_INSERT);
-      const placeholders = `(${'?,'.repeat((some[0]?.length ?? 1) - 1)}?)`;
-      this.run(head + Array(some.length).fill(placeholders).join(), ([] as Parameter[]).concat(...some));
+      const values = ([] as Parameter[]).concat(...some.map(Object.values));
+      this.run(
+        `${verb} INTO ${table} (${columns.join()}) VALUES ${some.map(() => placeholders).join()}`,
+        values,
+      );
     }
   }
 
-  /** Writes and syncs on one of libsql's threads. Start no other write until it has ended. */
+  /** Writes and syncs on one of libsql's threads, while the next requests are checked on ours. Start no other write until it has ended. */
   commitInBackground(): Promise<void> {
     return this.execInBackground.call(this.connection, 'COMMIT');
   }
@@ -149,21 +179,23 @@ export class Database {
 }
 
 function unreadable(path: string, problem: string, cause?: unknown): Failure {
-  const hint = 'The file was left as it is. Move it away to start afresh, or use another --state-dir.';
+  const hint = 'The file was left as it is. Move it away to start afresh.';
   return unavailableFailure('state_corrupt', `${path} ${problem}.`, hint, cause);
 }
 
 /** Only reads, so that a file which is not for us stays untouched. */
 function formatVersion(database: Database, schema: Schema): number {
   const row = database.get(
-    'SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id',
+    'SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) AS tables FROM pragma_user_version, pragma_application_id',
   );
-  const [version = 0, applicationId, tables] = [0, 1, 2].map((column) => row?.number(column));
+  const [version = 0, applicationId, tables] = ['user_version', 'application_id', 'tables'].map((column) =>
+    row?.number(column),
+  );
   if (version > schema.migrations.length) {
     throw unavailableFailure(
       'state_too_new',
       `${database.path} has format version ${version}, from a newer rolchat; this one reads up to ${schema.migrations.length}.`,
-      'The file was left as it is. Upgrade rolchat, or use another --state-dir.',
+      'The file was left as it is. Upgrade rolchat.',
     );
   }
   if (version + (tables ?? 0) !== 0 && applicationId !== schema.applicationId)
@@ -196,7 +228,7 @@ function missingBinary(error: unknown): never {
   throw unavailableFailure(
     'sqlite_unavailable',
     `SQLite cannot be loaded on this system: ${messageOf(error).split('\n')[0]}`,
-    'Install rolchat again on this machine, with its optional dependencies. "listen --store memory" needs no SQLite.',
+    'Install rolchat again on this machine, with its optional dependencies.',
     error,
   );
 }

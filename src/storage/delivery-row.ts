@@ -1,9 +1,10 @@
 import type { Answer } from '../core/answer.ts';
+import type { Check, CheckCode } from '../core/checks.ts';
+import { CHECK_NAMES, NOT_REACHED } from '../core/checks.ts';
 import { maskHeaders, maskUrl } from '../core/mask.ts';
 import type { Header } from '../core/request.ts';
 import { KB } from '../core/units.ts';
-import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../receive/delivery.ts';
-import { CHECK_NAMES, type Check } from '../receive/verdict.ts';
+import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../history/delivery.ts';
 import type { Parameter, Row } from './database.ts';
 
 export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event_type, details, body';
@@ -15,7 +16,13 @@ type StoredAnswer =
   | { status: number; headers: readonly Header[]; bodyBase64: string; durationMs: number };
 
 /** In the order of `CHECK_NAMES`. Without field names, since every delivery has five. */
-type StoredCheck = [result: Check['result'], reason: string, ageSeconds?: number, toleranceSeconds?: number];
+type StoredCheck = [
+  result: Check['result'],
+  reason: string,
+  ageSeconds?: number | null,
+  toleranceSeconds?: number | null,
+  code?: CheckCode,
+];
 
 /** All of a delivery that no query needs, as it is stored. */
 interface Details
@@ -30,12 +37,29 @@ interface Details
   readonly app?: { readonly url: string; readonly answer: StoredAnswer };
 }
 
-function storedCheck({ result, reason, ageSeconds, toleranceSeconds }: Check): StoredCheck {
+/** What a check's code is unless it is stored, as it never was in format 1. */
+function usualCode(result: Check['result'], reason: string): CheckCode {
+  if (result === 'skipped') return reason === NOT_REACHED ? 'not_reached' : 'not_applicable';
+  return result === 'passed' ? 'ok' : 'unknown';
+}
+
+function storedCheck({ result, reason, code, ageSeconds, toleranceSeconds }: Check): StoredCheck {
+  if (code !== usualCode(result, reason)) return [result, reason, ageSeconds, toleranceSeconds, code];
   return ageSeconds === undefined ? [result, reason] : [result, reason, ageSeconds, toleranceSeconds];
 }
 
-function restoredCheck([result, reason, ageSeconds, toleranceSeconds]: StoredCheck, index: number): Check {
-  return { name: CHECK_NAMES[index] ?? 'dedupe', result, reason, ageSeconds, toleranceSeconds };
+function restoredCheck(
+  [result, reason, age, tolerance, code = usualCode(result, reason)]: StoredCheck,
+  index: number,
+): Check {
+  return {
+    name: CHECK_NAMES[index] ?? 'dedupe',
+    result,
+    code,
+    reason,
+    ageSeconds: age ?? undefined,
+    toleranceSeconds: tolerance ?? undefined,
+  };
 }
 
 function storedAnswer(answer: Answer): StoredAnswer {
@@ -55,7 +79,7 @@ function restoredAnswer(answer: StoredAnswer): Answer {
 }
 
 /** The one way into the history, so credentials are masked here. */
-export function toRow(delivery: Delivery): Parameter[] {
+export function toRow(delivery: Delivery): Record<string, Parameter> {
   const { from, status, reason, durationMs, notes, diagnosis, replayOf, request, app } = delivery;
   const details: Details = {
     from,
@@ -73,22 +97,29 @@ export function toRow(delivery: Delivery): Parameter[] {
     app: app && { url: maskUrl(app.url), answer: storedAnswer(app.answer) },
   };
   const { receivedAtMs, outcome, provider, eventId, eventType } = delivery;
-  return [receivedAtMs, outcome, provider, eventId, eventType, JSON.stringify(details), request.body];
+  return {
+    received_at: receivedAtMs,
+    outcome,
+    provider,
+    event_id: eventId,
+    event_type: eventType,
+    details: JSON.stringify(details),
+    body: request.body,
+  };
 }
 
-/** Reads `sequence` followed by `DELIVERY_COLUMNS`. */
 export function fromRow(row: Row): RecordedDelivery {
-  const { method, url, headers, app, checks, ...details } = row.json<Details>(6);
+  const { method, url, headers, app, checks, ...details } = row.json<Details>('details');
   return {
     ...details,
-    id: deliveryId(row.number(0)),
-    receivedAtMs: row.number(1),
-    outcome: row.text(2) as Outcome,
-    provider: row.text(3),
-    eventId: row.isNull(4) ? undefined : row.text(4),
-    eventType: row.isNull(5) ? undefined : row.text(5),
+    id: deliveryId(row.number('sequence')),
+    receivedAtMs: row.number('received_at'),
+    outcome: row.text('outcome') as Outcome,
+    provider: row.text('provider'),
+    eventId: row.optionalText('event_id'),
+    eventType: row.optionalText('event_type'),
     checks: checks.map(restoredCheck),
-    request: { method, url, headers, body: row.bytes(7) },
+    request: { method, url, headers, body: row.bytes('body') },
     app: app && { url: app.url, answer: restoredAnswer(app.answer) },
   };
 }

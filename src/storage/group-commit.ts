@@ -61,6 +61,11 @@ export class GroupCommit {
     return result;
   }
 
+  /** Resolves once the writes that are under way have ended, either way. */
+  async idle(): Promise<void> {
+    await this.#ended;
+  }
+
   async #begin(): Promise<void> {
     await this.#ended;
     const giveUpAt = performance.now() + LOCK_PATIENCE_MS;

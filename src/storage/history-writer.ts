@@ -6,7 +6,7 @@ import {
   type Journal,
   type RecordedDelivery,
   sequenceOf,
-} from '../receive/delivery.ts';
+} from '../history/delivery.ts';
 import type { Database, Parameter } from './database.ts';
 import { DELIVERY_COLUMNS, toRow } from './delivery-row.ts';
 import type { GroupCommit } from './group-commit.ts';
@@ -30,12 +30,15 @@ function shelfOf({ outcome }: Delivery): number {
   return outcome === 'accepted' || outcome === 'failed' || outcome === 'filtered' ? EVENTS : NOISE;
 }
 
-function sizeOf(row: readonly Parameter[]): number {
-  return row.reduce<number>((sum, value) => sum + (typeof value === 'number' ? 8 : (value?.length ?? 0)), 0);
+function sizeOf(row: Record<string, Parameter>): number {
+  return Object.values(row).reduce<number>(
+    (sum, value) => sum + (typeof value === 'number' ? 8 : (value?.length ?? 0)),
+    0,
+  );
 }
 
 export class HistoryWriter implements Journal {
-  #unwritten: [sequence: number, shelf: number, size: number, ...Parameter[]][] = [];
+  #unwritten: { sequence: number; shelf: number; size: number }[] = [];
   #lastSequence: number | undefined;
 
   constructor(
@@ -51,16 +54,24 @@ export class HistoryWriter implements Journal {
     const row = toRow(delivery);
     return this.group.write(() => {
       // Read anew in each transaction, since another listener may share the file.
-      this.#lastSequence ??= this.database.get('SELECT max(last_sequence) FROM shelves')?.number(0) ?? 0;
+      this.#lastSequence ??=
+        this.database.get('SELECT max(last_sequence) AS last FROM shelves')?.number('last') ?? 0;
       this.#lastSequence += 1;
-      this.#unwritten.push([this.#lastSequence, shelfOf(delivery), sizeOf(row), ...row]);
+      this.#unwritten.push({
+        sequence: this.#lastSequence,
+        shelf: shelfOf(delivery),
+        size: sizeOf(row),
+        ...row,
+      });
       return deliveryId(this.#lastSequence);
     });
   }
 
   async amend(delivery: RecordedDelivery): Promise<void> {
     const sql = `UPDATE deliveries SET (${DELIVERY_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE sequence = ?`;
-    await this.group.write(() => this.database.run(sql, [...toRow(delivery), sequenceOf(delivery.id)]));
+    await this.group.write(() =>
+      this.database.run(sql, [...Object.values(toRow(delivery)), sequenceOf(delivery.id)]),
+    );
   }
 
   /** Drops a few of the oldest deliveries that are past a limit, and says whether more may be. */
@@ -73,40 +84,37 @@ export class HistoryWriter implements Journal {
   #trimShelf(shelf: number, share: number): boolean {
     const { database, limits } = this;
     const totals = database.get('SELECT count, bytes FROM shelves WHERE shelf = ?', [shelf]);
-    const excessCount = (totals?.number(0) ?? 0) - Math.ceil(limits.count * share);
-    const excessBytes = (totals?.number(1) ?? 0) - limits.bytes * share;
+    const excessCount = (totals?.number('count') ?? 0) - Math.ceil(limits.count * share);
+    const excessBytes = (totals?.number('bytes') ?? 0) - limits.bytes * share;
     const oldest = database.get(
-      `SELECT count(*), total(size), max(sequence) FROM (
+      `SELECT count(*) AS count, total(size) AS bytes, max(sequence) AS last FROM (
          SELECT sequence, size, received_at, row_number() OVER so_far AS position, sum(size) OVER so_far - size AS before
          FROM (SELECT sequence, size, received_at FROM deliveries WHERE shelf = ?1 ORDER BY sequence LIMIT ?2)
          WINDOW so_far AS (ORDER BY sequence))
        WHERE (position <= ?3 OR before < ?4 OR received_at < ?5) AND before < ?6`,
       [shelf, TRIM_STEP_ROWS, excessCount, excessBytes, this.clock.now() - limits.ageMs, TRIM_STEP_BYTES],
     );
-    if (!oldest?.number(0)) return false;
+    if (!oldest?.number('count')) return false;
     const gone = 'FROM deliveries WHERE shelf = ?1 AND sequence <= ?2';
-    const parameters = [shelf, oldest.number(2)];
+    const parameters = [shelf, oldest.number('last')];
     database.run(
       `UPDATE shelves SET (count, bytes) = (SELECT shelves.count - count(*), bytes - sum(size) ${gone}) WHERE shelf = ?1`,
       parameters,
     );
     database.run(`DELETE ${gone}`, parameters);
-    return oldest.number(0) === TRIM_STEP_ROWS || oldest.number(1) >= TRIM_STEP_BYTES;
+    return oldest.number('count') === TRIM_STEP_ROWS || oldest.number('bytes') >= TRIM_STEP_BYTES;
   }
 
   #flush(): void {
-    this.database.insertAll(
-      `INSERT INTO deliveries (sequence, shelf, size, ${DELIVERY_COLUMNS}) VALUES`,
-      this.#unwritten,
-    );
+    this.database.insert('deliveries', this.#unwritten);
     for (const shelf of [NOISE, EVENTS]) {
-      const added = this.#unwritten.filter((row) => row[1] === shelf);
+      const added = this.#unwritten.filter((row) => row.shelf === shelf);
       if (added.length === 0) continue;
       const sql =
         'UPDATE shelves SET count = count + ?, bytes = bytes + ?, last_sequence = ? WHERE shelf = ?';
       this.database.run(sql, [
         added.length,
-        added.reduce((sum, row) => sum + row[2], 0),
+        added.reduce((sum, row) => sum + row.size, 0),
         this.#lastSequence,
         shelf,
       ]);

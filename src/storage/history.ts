@@ -1,4 +1,4 @@
-import { deliveryId, type Outcome, type RecordedDelivery, sequenceOf } from '../receive/delivery.ts';
+import { deliveryId, type Outcome, type RecordedDelivery, sequenceOf } from '../history/delivery.ts';
 import { type Database, databaseFailure } from './database.ts';
 import { DELIVERY_COLUMNS, fromRow } from './delivery-row.ts';
 
@@ -42,24 +42,24 @@ export class History {
 
   /** Newest first, and without bodies. */
   list(limit: number, filter: HistoryFilter = {}): RecordedDelivery[] {
-    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x''")} FROM deliveries WHERE ${MATCHES_FILTER} ORDER BY sequence DESC LIMIT ?5`;
+    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x'' AS body")} FROM deliveries WHERE ${MATCHES_FILTER} ORDER BY sequence DESC LIMIT ?5`;
     return this.#guarded(() => this.database.all(sql, [...parametersOf(filter), limit]).map(fromRow));
   }
 
   /** Returns a function that gives the deliveries recorded since it was last called, oldest first and without bodies. */
   follow(): () => RecordedDelivery[] {
-    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x''")} FROM deliveries WHERE sequence > ? ORDER BY sequence`;
-    let last = this.database.get('SELECT max(last_sequence) FROM shelves')?.number(0) ?? 0;
+    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x'' AS body")} FROM deliveries WHERE sequence > ? ORDER BY sequence`;
+    let last = this.database.get('SELECT max(last_sequence) AS last FROM shelves')?.number('last') ?? 0;
     return () => {
       const rows = this.#guarded(() => this.database.all(sql, [last]));
-      last = rows.at(-1)?.number(0) ?? last;
+      last = rows.at(-1)?.number('sequence') ?? last;
       return rows.map(fromRow);
     };
   }
 
   count(filter: HistoryFilter): number {
-    const sql = `SELECT count(*) FROM deliveries WHERE ${MATCHES_FILTER}`;
-    return this.#guarded(() => this.database.get(sql, parametersOf(filter))?.number(0) ?? 0);
+    const sql = `SELECT count(*) AS count FROM deliveries WHERE ${MATCHES_FILTER}`;
+    return this.#guarded(() => this.database.get(sql, parametersOf(filter))?.number('count') ?? 0);
   }
 
   /** For each event that failed and has not succeeded since, its latest attempt; the event that failed first comes first. */
@@ -72,7 +72,9 @@ export class History {
         FROM deliveries WHERE outcome IN (?5, ?6, ?7) GROUP BY provider, coalesce(event_id, body))
       WHERE last_failure > coalesce(last_success, 0) ORDER BY first_seen`;
     const parameters = [...parametersOf(filter), 'failed', 'accepted', 'duplicate'];
-    return this.#guarded(() => this.database.all(sql, parameters).map((row) => deliveryId(row.number(0))));
+    return this.#guarded(() =>
+      this.database.all(sql, parameters).map((row) => deliveryId(row.number('last_failure'))),
+    );
   }
 
   /** Notes that a failed event has reached its app by another way than the listener. */
@@ -87,7 +89,7 @@ export class History {
     const { database } = this;
     return this.#guarded(() => {
       database.exec('PRAGMA secure_delete = ON');
-      const { changes } = database.transaction(() => {
+      const changes = database.transaction(() => {
         database.run('UPDATE shelves SET count = 0, bytes = 0');
         return database.run('DELETE FROM deliveries');
       });

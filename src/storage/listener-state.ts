@@ -1,12 +1,13 @@
 import { type Clock, SECOND } from '../core/clock.ts';
-import { deliveryId, type Journal } from '../receive/delivery.ts';
+import { deliveryId, type Journal } from '../history/delivery.ts';
+import { createMemoryStore } from '../receive/memory-store.ts';
 import type { Store } from '../receive/store.ts';
 import { IN_MEMORY, openDatabase } from './database.ts';
 import { GroupCommit } from './group-commit.ts';
 import { History } from './history.ts';
 import { DEFAULT_HISTORY_LIMITS, type HistoryLimits, HistoryWriter } from './history-writer.ts';
-import { MemoryStore } from './memory-store.ts';
-import { SqliteStore } from './sqlite-store.ts';
+import type { RedisStore } from './redis-store.ts';
+import { SqliteClaims } from './sqlite-claims.ts';
 import { STATE_SCHEMA, stateFilePath } from './state-file.ts';
 
 const TIDY_EVERY_MS = SECOND / 2;
@@ -20,10 +21,10 @@ export interface ListenerState {
 }
 
 export function memoryState(clock: Clock): ListenerState {
-  const store = new MemoryStore(clock);
+  const store = createMemoryStore(clock);
   let sequence = 0;
   const journal: Journal = { record: async () => deliveryId(++sequence), amend: async () => undefined };
-  return { store, journal, close: () => store.close() };
+  return { store, journal, close: async () => undefined };
 }
 
 /** Without a folder, the database is in memory. */
@@ -37,14 +38,14 @@ export async function sqliteState(
     STATE_SCHEMA,
   );
   const group = new GroupCommit(database);
-  const store = new SqliteStore(database, group, clock);
+  const claims = new SqliteClaims(database, group, clock);
   const journal = new HistoryWriter(database, group, clock, limits);
   let isOpen = true;
   let tidying: Promise<void> | undefined;
 
   /** One small step to a transaction, so that requests are served in between. A failed step is tried again later. */
   async function tidy(): Promise<void> {
-    for (const step of [() => journal.trim(), () => store.sweep()]) {
+    for (const step of [() => journal.trim(), () => claims.sweep(clock.now())]) {
       while (isOpen && (await group.durably(step).catch(() => false)));
     }
     tidying = undefined;
@@ -54,25 +55,26 @@ export async function sqliteState(
   }, TIDY_EVERY_MS);
 
   return {
-    store,
+    store: claims.store,
     journal,
     history: new History(database),
     async close() {
       isOpen = false;
       clearInterval(timer);
       await tidying;
-      await store.close();
+      await group.idle();
       database.close();
     },
   };
 }
 
 /** Nonces and event ids in a store that other machines share, and the history still in the local file. */
-export function withSharedStore(local: ListenerState, store: Store): ListenerState {
+export function withSharedStore(local: ListenerState, store: RedisStore): ListenerState {
+  const durably = local.store.durably as NonNullable<Store['durably']>;
   const journal: Journal = {
     // On disk before the event is marked as processed there, or a crash in between would lose it.
-    record: (delivery) => local.store.durably(() => local.journal.record(delivery)),
-    amend: (delivery) => local.store.durably(() => local.journal.amend(delivery)),
+    record: (delivery) => durably(() => local.journal.record(delivery)),
+    amend: (delivery) => durably(() => local.journal.amend(delivery)),
   };
   return { store, journal, history: local.history, close: () => store.close().then(local.close) };
 }

@@ -7,7 +7,7 @@ export const OWNER_ONLY = 0o600;
 const OWNER_ONLY_FOLDER = 0o700;
 
 export function stateFailure(path: string, error: unknown): Failure {
-  const hint = 'Check the permissions and free space there, or choose another folder with --state-dir.';
+  const hint = 'Check the permissions and free space there.';
   return unavailableFailure('state_unavailable', `Cannot use ${path}: ${messageOf(error)}`, hint, error);
 }
 

@@ -1,15 +1,18 @@
 import { isIP } from 'node:net';
+import { bareHost } from '../core/address.ts';
 import { SECOND } from '../core/clock.ts';
 import { messageOf, unavailableFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
-import { bareHost } from '../http/address.ts';
 import type { TlsSettings } from '../http/client.ts';
 import type { ClaimResult, Store } from '../receive/store.ts';
 
 /** A delivery stops at its first failed call, so this keeps the 503 within 2 s. */
 const DEADLINE_MS = 1.2 * SECOND;
 const COMMITTED = 'committed';
-const RELEASE_IF_OWNED = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
+const IF_OWNED = "local owner = redis.call('GET', KEYS[1]) if owner == ARGV[1]";
+const RENEW = `${IF_OWNED} then return redis.call('PEXPIRE', KEYS[1], ARGV[2]) end return 0`;
+const COMMIT = `${IF_OWNED} or not owner then redis.call('SET', KEYS[1], '${COMMITTED}', 'PX', ARGV[2]) end`;
+const RELEASE = `${IF_OWNED} then redis.call('DEL', KEYS[1]) end`;
 
 export interface RedisOptions {
   readonly url: string;
@@ -27,7 +30,7 @@ function expiry(lifeMs: number): string[] {
 }
 
 /** Shared by any number of listeners. It never queues a call and never falls back: it answers or it rejects. */
-class RedisStore implements Store {
+export class RedisStore implements Store {
   #connection: Connection | undefined;
 
   constructor(
@@ -41,16 +44,16 @@ class RedisStore implements Store {
     return (await this.call('GET', this.#named(key))) === COMMITTED ? 'committed' : 'held';
   }
 
-  async commit(key: string, lifeMs: number): Promise<void> {
-    await this.call('SET', this.#named(key), COMMITTED, ...expiry(lifeMs));
+  async renew(key: string, owner: string, lifeMs: number): Promise<boolean> {
+    return (await this.call('EVAL', RENEW, '1', this.#named(key), owner, String(lifeMs))) === 1;
+  }
+
+  async commit(key: string, owner: string, lifeMs: number): Promise<void> {
+    await this.call('EVAL', COMMIT, '1', this.#named(key), owner, String(lifeMs));
   }
 
   async release(key: string, owner: string): Promise<void> {
-    await this.call('EVAL', RELEASE_IF_OWNED, '1', this.#named(key), owner);
-  }
-
-  durably<Result>(work: () => Promise<Result>): Promise<Result> {
-    return work();
+    await this.call('EVAL', RELEASE, '1', this.#named(key), owner);
   }
 
   async close(): Promise<void> {
@@ -81,7 +84,7 @@ class RedisStore implements Store {
   }
 }
 
-export async function openRedisStore({ url, namespace, tls }: RedisOptions): Promise<Store> {
+export async function openRedisStore({ url, namespace, tls }: RedisOptions): Promise<RedisStore> {
   const { createClient } = await import('@redis/client');
 
   function connect(): Connection {
@@ -110,7 +113,7 @@ export async function openRedisStore({ url, namespace, tls }: RedisOptions): Pro
     await store.call('PING');
     return store;
   } catch (error) {
-    const hint = 'Check that it is running, and the URL and password. For a private certificate, pass --ca.';
+    const hint = 'Check that it is running, and the URL and password.';
     throw unavailableFailure(
       'store_unavailable',
       `Cannot use Redis at ${maskUrl(url)}: ${messageOf(error)}`,

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { casesFor, selectCases } from '../../src/check/catalogue.ts';
 import { Probe } from '../../src/check/probe.ts';
-import { isSound, runCases } from '../../src/check/run-cases.ts';
+import { isSound, runCase } from '../../src/check/run-cases.ts';
 import { Secret } from '../../src/core/secret.ts';
 import { openClient } from '../../src/http/client.ts';
 import { allProviders } from '../../src/providers/registry.ts';
@@ -113,7 +113,10 @@ async function check(provider, { faults = [], only = [], isStrict = true, afterF
   });
   const first = await probe.send(probe.sign());
   afterFirst?.(running);
-  return runCases(selectCases(casesFor(provider), only, []), probe, first, isStrict);
+  const results = [];
+  for (const each of selectCases(casesFor(provider), only, []))
+    results.push(await runCase(each, probe, first, isStrict));
+  return results;
 }
 
 const resultOf = (results, wanted) => results.find(({ id }) => id === wanted).result;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { tableLines } from '../../src/cli/render/table.ts';
-import { Channel } from '../../src/cli/terminal.ts';
+import { Channel } from '../../src/cli/render/terminal.ts';
 
 const table = (columns, id) =>
   tableLines(

@@ -74,7 +74,7 @@ describe('reading ids', () => {
     '<td>dlq_1</td>',
   ])('%j is refused, with the hint', async (input) => {
     expect(await planned(input)).toMatchObject({
-      code: 'invalid_id',
+      code: 'not_ids',
       hint: expect.stringContaining('--match'),
     });
   });

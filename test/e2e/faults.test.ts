@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { BIN, launch, project, SECRET } from '../support/cli.ts';
+import { BIN, BINARY, launch, project, SECRET } from '../support/cli.ts';
 import { app, delivery, hexHmac, nowSeconds, post, rawHead, rawSocket, statusOf } from '../support/http.ts';
 import { testWith } from '../support/programs.ts';
 
@@ -26,7 +26,7 @@ async function acceptedIds({ run }) {
 
 test('kill -9 under load loses no acknowledged delivery', async () => {
   const here = project();
-  const { url, child } = await here.listen('--quiet');
+  const { url, child } = await here.listen('--quiet', BINARY);
   const agent = keepAlive();
   const acknowledged = [];
   await times(32, async (sender) => {
@@ -61,7 +61,7 @@ test('a listener killed while forwarding holds the event only until its claim la
   const { listen } = project();
   const target = await app((_request, _response, count) => (count === 1 ? doomed.stop('SIGKILL') : 200));
   const [doomed, survivor] = await times(2, () =>
-    listen(`--provider slack --secret ${SECRET} --forward-to ${target.url}`),
+    listen(`--provider slack --secret ${SECRET} --forward-to ${target.url}`, BINARY),
   );
   await expect(post(doomed.url, slackEvent())).rejects.toThrow();
   await expect.poll(() => statusOf(survivor.url, slackEvent()), { interval: 200 }).toBe(200);
@@ -70,7 +70,7 @@ test('a listener killed while forwarding holds the event only until its claim la
 
 test('two listeners on one SQLite file let exactly one of many racing copies through', async () => {
   const here = project();
-  const listeners = await times(2, () => here.listen('--quiet'));
+  const listeners = await times(2, () => here.listen('--quiet', BINARY));
   const race = (make) => times(40, (n) => statusOf(listeners[n % 2].url, make()));
 
   const request = delivery({ id: 'evt_0' });
@@ -108,7 +108,7 @@ test.each([
   ['comes from a newer version', (file) => file.fill(99, 63, 64), 'state_too_new'],
 ])('a state file that %s gives a clear error, and is left untouched', async (_what, spoil, code) => {
   const maker = project();
-  await (await maker.listen()).stop();
+  await (await maker.listen('', BINARY)).stop();
   const spoiled = spoil(readFileSync(join(maker.stateDir, 'state.db')));
   const { run, stateDir } = project();
   const path = join(stateDir, 'state.db');
@@ -146,7 +146,7 @@ test.runIf(existsSync('/proc/self/status')).each([
   ['genuine', SECRET, 200],
   ['forged', 'another-secret', 401],
 ])('600 MB of %s bodies at once stay within 400 MB of memory', async (_kind, secret, status) => {
-  const { url, child } = await project().listen('--no-dedupe');
+  const { url, child } = await project().listen('--no-dedupe', BINARY);
   const { body, headers } = delivery({ id: 'evt_1', body: padded('evt_1', 4 * MB), secret });
   const bytes = Buffer.from(body);
   const statuses = await times(150, async (n) => {
@@ -161,7 +161,7 @@ test.runIf(existsSync('/proc/self/status')).each([
 });
 
 test('when stdout is not read, deliveries go on, and their lines are dropped and counted', async () => {
-  const listener = await project().listen('--store memory');
+  const listener = await project().listen('--store memory', BINARY);
   const agent = keepAlive();
   listener.child.stdout.pause();
   // The path makes each line 12 KB, and so all of them 12 MB.
@@ -177,7 +177,7 @@ test('when stdout is not read, deliveries go on, and their lines are dropped and
 });
 
 test('SIGTERM does not wait for keep-alive, silent or half-sent connections to time out', async () => {
-  const listener = await project().listen();
+  const listener = await project().listen('', BINARY);
   const [kept, silent, halfSent] = await times(3, () => rawSocket(listener.url));
   halfSent.socket.write(rawHead(delivery()));
   const request = delivery();

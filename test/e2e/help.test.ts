@@ -101,7 +101,7 @@ async function startSandbox({ serve, run }, receiverPort) {
 
 /** A project with all that these examples take for granted. It returns a function that runs one. */
 async function projectFor(examples) {
-  const api = await app((_, response) => void response.end('{"secret":"new-secret"}'));
+  const api = await app((_, response, nth) => void response.end(`{"secret":"new-secret-${nth}"}`));
   const home = project({
     ROLCHAT_WEBHOOK_SECRET: SECRET,
     ROLCHAT_API_URL: api.url,
@@ -132,14 +132,19 @@ async function projectFor(examples) {
       PORT: String(sparePort),
       ROLCHAT_TARGET: listener.url,
     };
-    const sh = (command) => launch('sh', ['-c', command], { cwd: home.folder, env });
+    const wordsOf = (command) =>
+      command.match(/'[^']*'|"[^"]*"|\S+/g).map((word) => word.replace(/^(['"])(.*)\1$/, '$2'));
+    const sh = (command) =>
+      /[<>|$]/.test(command)
+        ? launch('sh', ['-c', command], { cwd: home.folder, env })
+        : home.call(wordsOf(command).slice(1), { env });
     if (!SERVER.test(line)) {
       const first = await sh(line).ended;
       // Stands in for the answer that a person would give at a terminal.
       return first.code === 2 && first.stderr.includes('--yes') ? sh(`${line} --yes`).ended : first;
     }
     const ports = line.includes('--inspect') ? '--port 0 --inspect-port 0' : '--port 0';
-    const server = sh(`exec ${line} ${ports} --state-dir state-${sparePort}`);
+    const server = sh(`${line} ${ports} --state-dir state-${sparePort}`);
     await eventually(() => {
       if (!server.stdout.includes('http://') && server.code === undefined) throw new Error('not ready yet');
     });

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { eventually, launch, project } from '../support/cli.ts';
+import { BINARY, eventually, launch, project } from '../support/cli.ts';
 import { app, delivery, nowSeconds, post, rawHead, rawSocket, statusOf } from '../support/http.ts';
 import { testWith } from '../support/programs.ts';
 
@@ -20,7 +20,7 @@ testWith(
   const curl = async ({ url }) =>
     (await launch('sh', ['-c', script], { env: { ...env, URL: url } }).ended).stdout;
 
-  const first = await listen();
+  const first = await listen('', BINARY);
   expect([await curl(first), await curl(first)]).toEqual(['200', '409']);
   await first.stop('SIGKILL');
   const second = await listen();
@@ -124,7 +124,7 @@ test('scripted failures leave the event to be retried', async () => {
 });
 
 test('a copy that comes during --delay gets 503, and SIGTERM still answers the first', async () => {
-  const listener = await project().listen('--delay 1h');
+  const listener = await project().listen('--delay 1h', BINARY);
   const copies = [1, 2].map(() => statusOf(listener.url, delivery({ id: 'evt_1' })));
   expect(await Promise.race(copies)).toBe(503);
   expect((await listener.stop()).code).toBe(0);

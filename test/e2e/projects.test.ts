@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { commandWord } from '../../src/cli/command-line.ts';
+import { commandWord } from '../../src/cli/render/command-line.ts';
 import { eventually, launch, project, scratchFolder } from '../support/cli.ts';
 import { LIVED_IN, OTHERS_ENV } from '../support/folders.ts';
 import { app, delivery, hexHmac, statusOf } from '../support/http.ts';

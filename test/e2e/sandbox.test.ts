@@ -1,15 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { project } from '../support/cli.ts';
+import { BINARY, project } from '../support/cli.ts';
 import { testOnDisk } from '../support/disk.ts';
 import { app, delivery, freePort, hexHmac, nowSeconds, post, statusOf } from '../support/http.ts';
 
 const EMIT = 'sandbox emit conversation.created';
 
-async function sandbox(to, flags = '') {
+async function sandbox(to, flags = '', options = {}) {
   const here = project();
-  const start = () => here.serve(`sandbox start --port 0 ${to ? `--to ${to}` : ''} ${flags}`);
+  const start = () => here.serve(`sandbox start --port 0 ${to ? `--to ${to}` : ''} ${flags}`, options);
   const server = await start();
   const json = async (command) => (await here.run(`${command} --json`)).json;
   const api = (path, token = server.ready.token) =>
@@ -88,7 +88,7 @@ test('each platform keeps its own schedule, signs with wall time, and dead lette
 
 test('after kill -9 in the middle of an attempt, the event still arrives', async () => {
   const { url, requests } = await app((_request, _response, count) => (count === 1 ? undefined : 200));
-  const { server, start, restart } = await sandbox(url);
+  const { server, start, restart } = await sandbox(url, '', BINARY);
   start(EMIT);
   await expect.poll(() => requests.length).toBe(1);
   await server.stop('SIGKILL');
@@ -226,7 +226,7 @@ test('the advice from a rehearsal stays in the sandbox', async () => {
   const { run } = await sandbox();
   await run('sandbox advance 91d');
   expect((await run('secret show --sandbox')).stderr).toContain('"rolchat secret rotate --sandbox"');
-  expect((await run('secret revoke --sandbox --yes')).stderr).toContain('"rolchat dlq replay --sandbox"');
+  expect((await run('secret revoke --sandbox --yes')).stderr).toContain('rolchat dlq replay --sandbox');
   expect((await run('dlq replay nope --sandbox')).stderr).toContain('rolchat dlq replay --resume --sandbox');
 });
 

@@ -54,6 +54,7 @@ describe('the right plugin', () => {
       },
     ]);
     expect([secretIn(read('.env')), secretIn(read('.env.production'))]).toEqual(['dev-secret', 'new-secret']);
+    expect(revoked.stderr).toContain('rolchat dlq replay --dotenv .env.production');
     expect([development.requests, recovered(stateDir)]).toEqual([[], []]);
   });
 
@@ -64,6 +65,8 @@ describe('the right plugin', () => {
     ['--save .env.production --save .env', {}, 'disagree on the host'],
     ['--save .env.production --dotenv .env', {}, 'disagree on the host'],
     ['--save bare.env', {}, 'may belong to another plugin'],
+    ['--save .env.prodution', {}, 'more than one'],
+    ['--save package.json', {}, 'not a .env file'],
     ['--save elsewhere.env', {}, 'but no token'],
   ])('%s with %j is refused', async (flags, env, said) => {
     const { run, write, development, production } = await twoPlugins();
@@ -262,6 +265,7 @@ describe('the new secret', () => {
     ['the old one', json(200, { secret: 'old-secret', next: 'the-new-one' }), 'the-new-one'],
     ['one beside a newer', json(200, { secret: 'some-older', new_secret: 'the-new-one' }), 'the-new-one'],
     ['one under a "no"', json(200, { success: false, secret: 'the-new-one' }), 'the-new-one'],
+    ['a 400 that holds one', json(400, { error: 'oops', secret: 'the-new-one' }), 'the-new-one'],
     ['a 303', json(303, { secret: 'the-new-one' }), 'the-new-one'],
     ['a reply that breaks off', brokenOff, 'the-new-one'],
     ['a login page', (_, response) => void response.end('<!doctype html>Sign in'), 'Sign in'],

@@ -1,10 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { Secret } from '../../src/core/secret.ts';
+import { PublicKey, Secret } from '../../src/core/secret.ts';
 import { rolchat } from '../../src/providers/rolchat.ts';
 import { rolchatAutomation } from '../../src/providers/rolchat-automation.ts';
+import { standard } from '../../src/providers/standard.ts';
 import { telm } from '../../src/providers/telm.ts';
-import { receive } from '../../src/receive/receive.ts';
-import { MemoryStore } from '../../src/storage/memory-store.ts';
+import { telnyx } from '../../src/providers/telnyx.ts';
+import { twilio } from '../../src/providers/twilio.ts';
+import { createMemoryStore } from '../../src/receive/memory-store.ts';
+import { createReceiver } from '../../src/receive/receiver.ts';
 import { SECRET } from '../support/cli.ts';
 import { manualClock } from '../support/clock.ts';
 import { delivery, hexHmac } from '../support/http.ts';
@@ -16,25 +19,21 @@ function receiver(changes = {}) {
   const options = {
     provider: rolchat,
     secrets: [new Secret(SECRET)],
-    store: new MemoryStore(clock),
-    leaseMs: 1000,
+    store: createMemoryStore(clock),
+    clock,
     ...changes,
   };
+  const { receive } = createReceiver(options);
   async function take({ headers, body }) {
     const pairs = Object.entries(headers).flatMap(([name, values]) =>
       [values].flat().map((value) => [name, value]),
     );
-    const verdict = await receive(
-      options,
-      { method: 'POST', url: '/', headers: pairs, body: Buffer.from(body) },
-      clock.now(),
-    );
-    if (verdict.claim) await options.store.commit(verdict.claim.key, verdict.claim.rememberMs);
-    return verdict;
+    const request = { method: 'POST', url: '/', headers: pairs, body: Buffer.from(body) };
+    return (await receive({ request, from: '', localUrl: '/' })).delivery;
   }
   const answer = async (request) => {
     const verdict = await take(request);
-    return verdict.status ?? verdict.outcome;
+    return verdict.status === 200 ? verdict.outcome : verdict.status;
   };
   return { clock, take, answer };
 }
@@ -246,4 +245,94 @@ test("Telm's recipe can be corrected", async () => {
       request,
     ),
   ).toBe('accepted');
+});
+
+test.each([
+  [rolchat, [], 'No secret'],
+  [twilio, [new Secret('')], 'is empty'],
+  [telnyx, [new Secret('short')], 'not an Ed25519 key'],
+  [standard, [new Secret('whsec_')], 'not base64'],
+  [rolchat, [new PublicKey('abc')], 'public key'],
+])('a secret that cannot work is refused when the receiver is made: %#', (provider, secrets, problem) => {
+  expect(() => receiver({ provider, secrets })).toThrow(problem);
+});
+
+test('even the scheme by itself accepts no empty HMAC key', () => {
+  const { headers, body } = signed({ secret: '' });
+  const request = { method: 'POST', url: '/', headers: Object.entries(headers), body: Buffer.from(body) };
+  expect(rolchat.scheme.match(request, [new Secret('')])).toHaveProperty('problem');
+});
+
+test('two providers on one store may use the same event id', async () => {
+  const store = createMemoryStore(manualClock());
+  const body = '{"id":"evt_1"}';
+  const fromTelm = {
+    body,
+    headers: {
+      'X-Telm-Timestamp': String(NOW),
+      'X-Telm-Signature': `v1=${hexHmac(SECRET, `${NOW}.${body}`)}`,
+    },
+  };
+  expect([
+    await receiver({ store }).answer(signed({ id: 'evt_1' })),
+    await receiver({ store, provider: telm() }).answer(fromTelm),
+  ]).toEqual(['accepted', 'accepted']);
+});
+
+describe('a handler', () => {
+  const copy = () => signed({ id: 'evt_1' });
+  const ACCEPTED = { outcome: 'accepted', status: 200 };
+  const turn = () => new Promise(setImmediate);
+
+  test('that throws gives 500 without its text, and the retry is handled', async () => {
+    const [errors, seen] = [[], []];
+    const handler = async ({ id, json }) =>
+      seen.push([id, json.type]) === 1 ? Promise.reject(new Error('hunter2')) : ACCEPTED;
+    const { take, answer } = receiver({ handler, onError: ({ message }) => errors.push(message) });
+    expect(await take(copy())).toMatchObject({ status: 500, reason: expect.not.stringContaining('hunter2') });
+    expect([await answer(copy()), await answer(copy()), errors]).toEqual([
+      'accepted',
+      'duplicate',
+      ['hunter2'],
+    ]);
+    expect(seen).toEqual(Array(2).fill(['evt_1', 'conversation.created']));
+  });
+
+  test('that filters an event out does not mark it as processed', async () => {
+    const results = [{ outcome: 'filtered', status: 200 }, ACCEPTED];
+    const { answer } = receiver({ handler: async () => results.shift() });
+    expect([await answer(copy()), await answer(copy())]).toEqual(['filtered', 'accepted']);
+  });
+
+  test('that is slow keeps its claim, and leaves no timer', async () => {
+    const finishers = [];
+    const { answer, clock } = receiver({
+      handler: () => new Promise((resolve) => void finishers.push(resolve)),
+    });
+    const first = answer(copy());
+    for (let second = 0; second < 120; second += 1) {
+      await turn();
+      clock.advance(1000);
+    }
+    expect(await answer(copy())).toBe(503);
+    finishers[0](ACCEPTED);
+    expect([await first, clock.timers]).toEqual(['accepted', 0]);
+  });
+
+  test('that is never heard of again holds its event for 10 s, and is told when it has lost it', async () => {
+    const signals = [];
+    const clock = manualClock(NOW * 1000);
+    const store = createMemoryStore(clock);
+    const stuck = receiver({ store, handler: ({ signal }) => new Promise(() => signals.push(signal)) });
+    const { answer } = receiver({ store });
+    stuck.answer(copy());
+    await turn();
+    clock.advance(9999);
+    expect(await answer(copy())).toBe(503);
+    clock.advance(1);
+    expect(await answer(copy())).toBe('accepted');
+    stuck.clock.advance(10_000);
+    await turn();
+    expect(signals[0].aborted).toBe(true);
+  });
 });

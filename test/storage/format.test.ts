@@ -133,11 +133,18 @@ test('a version 1 state.db gives back its history', async () => {
     notes: ['A note.'],
     replayOf: 'dlv_2',
     checks: [
-      { name: 'freshness', result: 'passed', reason: '2 s old', ageSeconds: 2, toleranceSeconds: 300 },
-      { name: 'signature', result: 'passed', reason: 'current secret' },
-      { name: 'nonce', result: 'passed', reason: 'first use' },
-      { name: 'parse', result: 'passed', reason: 'JSON' },
-      { name: 'dedupe', result: 'passed', reason: 'new event' },
+      {
+        name: 'freshness',
+        result: 'passed',
+        code: 'ok',
+        reason: '2 s old',
+        ageSeconds: 2,
+        toleranceSeconds: 300,
+      },
+      { name: 'signature', result: 'passed', code: 'ok', reason: 'current secret' },
+      { name: 'nonce', result: 'passed', code: 'ok', reason: 'first use' },
+      { name: 'parse', result: 'passed', code: 'ok', reason: 'JSON' },
+      { name: 'dedupe', result: 'passed', code: 'ok', reason: 'new event' },
     ],
     localUrl: 'http://127.0.0.1:8787/in',
     request: {

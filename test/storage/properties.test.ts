@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { OUTCOMES } from '../../src/receive/delivery.ts';
+import { OUTCOMES } from '../../src/history/delivery.ts';
 import { sqliteState } from '../../src/storage/listener-state.ts';
 import { manualClock } from '../support/clock.ts';
 
@@ -67,8 +67,9 @@ test('claims behave like a map with expiry, whatever their keys and owners', asy
           expect(result).toBe(entry?.state ?? 'won');
           if (!entry) model.set(key, { state: 'held', owner, until: clock.now() + 1000 });
         } else if (action === 'commit') {
-          await store.commit(key, 1000);
-          model.set(key, { state: 'committed', until: clock.now() + 1000 });
+          await store.commit(key, owner, 1000);
+          if (!entry || entry.owner === owner)
+            model.set(key, { state: 'committed', until: clock.now() + 1000 });
         } else if (action === 'release') {
           await store.release(key, owner);
           if (entry?.owner === owner) model.delete(key);

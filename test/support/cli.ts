@@ -8,6 +8,7 @@ import { USUAL_PROJECT, writeFiles } from './folders.ts';
 import { callMain, outputOf } from './in-process.ts';
 
 export const BIN = resolve('bin/rolchat.js');
+export const BINARY = { binary: true };
 export const SECRET = 'test-secret';
 
 export function scratchFolder() {
@@ -38,8 +39,8 @@ export function launch(command, args, { input = '', ...options } = {}) {
 const words = (command) => (typeof command === 'string' ? command.split(' ').filter(Boolean) : command);
 
 /**
- * A project that already has other things in it, with a state folder of its own. `run` and `call` go
- * through `main` in this process; `start` and the servers are the built binary.
+ * A project that already has other things in it, with a state folder of its own. Commands go through
+ * `main` in this process. `start`, and a server with the option `binary`, are the built program.
  */
 export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }, files = USUAL_PROJECT) {
   const home = scratchFolder();
@@ -53,8 +54,8 @@ export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }, files = 
   const call = (command, options) => callMain(words(command), here(options));
 
   /** Starts a server command, and waits for its first line. */
-  async function serve(command, options) {
-    const running = start([...words(command), '--json'], options);
+  async function serve(command, { binary, ...options } = {}) {
+    const running = (binary ? start : call)([...words(command), '--json'], options);
     await eventually(() => {
       if (running.lines.length === 0 && running.code === undefined) throw new Error('not ready yet');
     });

@@ -1,7 +1,25 @@
+/** Time that moves only when it is told to, or when something sleeps. */
 export function manualClock(startMs = 1713615825_000) {
   let nowMs = startMs;
+  const repeating = new Set();
   const advance = (durationMs) => {
     nowMs += durationMs;
+    for (const timer of [...repeating].filter(({ dueAtMs }) => dueAtMs <= nowMs)) {
+      timer.dueAtMs = nowMs + timer.everyMs;
+      timer.work();
+    }
   };
-  return { now: () => nowMs, advance, sleep: async (durationMs) => advance(durationMs) };
+  return {
+    now: () => nowMs,
+    advance,
+    sleep: async (durationMs) => advance(durationMs),
+    repeat(everyMs, work) {
+      const timer = { everyMs, work, dueAtMs: nowMs + everyMs };
+      repeating.add(timer);
+      return () => repeating.delete(timer);
+    },
+    get timers() {
+      return repeating.size;
+    },
+  };
 }

@@ -92,10 +92,12 @@ export async function app(answer = () => 200, { host = '127.0.0.1', port = 0, tl
   };
 }
 
+let portsTaken = 0;
+
+/** From a range that is this worker's alone, and below those that the system gives to whoever asks for port 0. */
 export async function freePort() {
-  const { port, close } = await app();
-  close();
-  return port;
+  const port = 10_000 + 1000 * (Number(process.env.VITEST_POOL_ID) % 20) + (portsTaken++ % 1000);
+  return app(undefined, { port }).then(({ close }) => void close() ?? port, freePort);
 }
 
 /** A raw connection, for what an HTTP client will not send. */

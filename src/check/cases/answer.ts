@@ -2,10 +2,10 @@ import { succeeded } from '../../core/answer.ts';
 import { SECOND } from '../../core/clock.ts';
 import { header } from '../../core/request.ts';
 import { formatDuration } from '../../core/units.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { type Case, Inconclusive, mustIf } from '../case.ts';
+import { type Case, mustIf } from '../case.ts';
 import { ACCEPTED, describe, observe } from '../expectations.ts';
+import { Inconclusive } from '../probe.ts';
 
 const PROMPT_MS = 2 * SECOND;
 const WORK_AFTERWARDS = 'Store the delivery, answer, and do the work afterwards.';
@@ -25,7 +25,7 @@ export function answerCases(provider: Provider): Case[] {
     },
     {
       id: 'answer/in-time',
-      level: mustIf(guaranteesOf(provider).timeout),
+      level: mustIf(provider.guarantees.timeout),
       rule: 'The answer comes before the sender gives up',
       expected: `within ${formatDuration(provider.timeoutMs)}`,
       fix: WORK_AFTERWARDS,

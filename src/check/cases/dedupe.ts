@@ -3,12 +3,12 @@ import { SECOND } from '../../core/clock.ts';
 import { newId } from '../../core/ids.ts';
 import { type WireRequest, withHeaders } from '../../core/request.ts';
 import { count } from '../../core/units.ts';
-import type { OutgoingEvent } from '../../deliver/outgoing.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { type Case, Inconclusive, mustIf, type Observation, when } from '../case.ts';
+import type { OutgoingEvent } from '../../send/outgoing.ts';
+import { type Case, mustIf, type Observation, when } from '../case.ts';
 import { ACCEPTED, type CaseText, describe, expecting, sendAccepted } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
+import { Inconclusive } from '../probe.ts';
 import { RACING_COPIES } from './nonce.ts';
 
 /** Work comes after the answer, so a count gets this long to appear, and then a moment to grow. */
@@ -97,7 +97,7 @@ function changedHeadersCase(idHeader: string): Case {
 export function dedupeCases(provider: Provider): Case[] {
   const { eventId } = provider;
   if (!eventId) return [];
-  const level = mustIf(guaranteesOf(provider).redelivery);
+  const level = mustIf(provider.guarantees.redelivery);
   const claim = 'Claim the event id in one atomic step before processing, and remember it for 7 days.';
   return [
     expecting(

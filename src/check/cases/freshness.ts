@@ -1,5 +1,4 @@
 import { withoutHeaders } from '../../core/request.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, mustIf } from '../case.ts';
 import {
@@ -32,7 +31,7 @@ function malformed(text: Omit<CaseText, 'fix'>, write: (now: string) => string):
 export function freshnessCases(provider: Provider): Case[] {
   const { toleranceSeconds: tolerance } = provider;
   if (tolerance === undefined) return [];
-  const { window, statuses } = guaranteesOf(provider);
+  const { window, statuses } = provider.guarantees;
   const stale = refusedWith(400, statuses);
   const [inside, outside] = [tolerance - MARGIN_SECONDS, tolerance + MARGIN_SECONDS];
   const [past, future] = [mustIf(window), mustIf(window === 'both')];

@@ -2,7 +2,6 @@ import { type Answer, succeeded } from '../../core/answer.ts';
 import { newId } from '../../core/ids.ts';
 import { parseJson, textAt } from '../../core/json.ts';
 import { appendQuery } from '../../core/request.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, type Observation, when } from '../case.ts';
 import { describe, observe, REFUSED } from '../expectations.ts';
@@ -14,7 +13,7 @@ function echoed(answer: Answer, challenge: string): Observation {
 }
 
 export function handshakeCases(provider: Provider): Case[] {
-  const { challengeSample } = guaranteesOf(provider);
+  const { challengeSample } = provider.guarantees;
   const query = provider.handshake?.query;
   const echo = {
     id: 'handshake/challenge',

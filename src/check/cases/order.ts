@@ -1,6 +1,5 @@
 import { newId } from '../../core/ids.ts';
 import type { Header } from '../../core/request.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, when } from '../case.ts';
 import { ACCEPTED, expecting, REFUSED, refusedWith, sendAccepted } from '../expectations.ts';
@@ -12,7 +11,7 @@ const NOT_JSON = Buffer.from('{"id": not json');
 
 /** Only where the statuses are stated can the order be seen from outside. */
 export function orderCases(provider: Provider): Case[] {
-  if (!guaranteesOf(provider).statuses) return [];
+  if (!provider.guarantees.statuses) return [];
   return [
     expecting(
       refusedWith(400, true),

@@ -1,10 +1,9 @@
 import type { Answer } from '../../core/answer.ts';
 import { appendQuery, type Header, type WireRequest, withoutHeaders } from '../../core/request.ts';
 import { Secret } from '../../core/secret.ts';
-import { tamperWith } from '../../deliver/faults.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { cook, type Recipe } from '../../signing/recipe.ts';
+import { tamperWith } from '../../send/faults.ts';
+import { computeDigest, type Recipe } from '../../signing/recipe.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { type CaseText, type Expectation, expecting, REFUSED, refusedWith } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
@@ -19,7 +18,7 @@ const NO_CRASH =
 const NOT_ACCEPTED: Expectation = { words: 'no 2xx', accepts: (status) => status >= 300 };
 
 /** Signed with the right secret, by another recipe. */
-function cooked(probe: Probe, changes: Partial<Recipe>): WireRequest {
+function signedOtherwise(probe: Probe, changes: Partial<Recipe>): WireRequest {
   const { provider, secret } = probe.target;
   const request = probe.sign();
   const evidence = provider.scheme.evidence?.(request, []);
@@ -29,7 +28,7 @@ function cooked(probe: Probe, changes: Partial<Recipe>): WireRequest {
   return withSignature(
     provider,
     request,
-    before + cook(recipe, secret.reveal(), evidence.fields).toString(recipe.encoding),
+    before + computeDigest(recipe, secret.reveal(), evidence.fields).toString(recipe.encoding),
   );
 }
 
@@ -66,7 +65,7 @@ const leakCase: Case = {
 
 export function signatureCases(provider: Provider): Case[] {
   const { scheme } = provider;
-  const { statuses, bodyOnlyHeader } = guaranteesOf(provider);
+  const { statuses, bodyOnlyHeader } = provider.guarantees;
   const wrong = refusedWith(401, statuses);
   const [name] = scheme.signatureHeaders;
   const edited = (expectation: Expectation, text: CaseText, edit: (digest: string) => string): Case =>
@@ -211,7 +210,7 @@ export function signatureCases(provider: Provider): Case[] {
           rule: 'Another algorithm is refused',
           fix: 'Use the one fixed algorithm; never take it from the header.',
         },
-        (probe) => cooked(probe, { hash: scheme.signsUrl ? 'md5' : 'sha1' }),
+        (probe) => signedOtherwise(probe, { hash: scheme.signsUrl ? 'md5' : 'sha1' }),
       ),
     ),
     ...when(
@@ -223,7 +222,7 @@ export function signatureCases(provider: Provider): Case[] {
           rule: 'A signature of the body alone is refused',
           fix: 'Accept only the signature that covers the timestamp; the other can be replayed for ever.',
         },
-        (probe) => cooked(probe, { parts: ['body'] }),
+        (probe) => signedOtherwise(probe, { parts: ['body'] }),
       ),
     ),
     ...when(

@@ -1,8 +1,7 @@
 import { type JsonNode, parseJsonTree, writeJsonTree } from '../../core/json-tree.ts';
 import { appendQuery, type Header, type WireRequest } from '../../core/request.ts';
-import type { OutgoingEvent } from '../../deliver/outgoing.ts';
-import { guaranteesOf } from '../../providers/guarantees.ts';
 import type { Provider } from '../../providers/provider.ts';
+import type { OutgoingEvent } from '../../send/outgoing.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { ACCEPTED, type CaseText, expecting, observe } from '../expectations.ts';
 import { firstSample, type Probe } from '../probe.ts';
@@ -29,7 +28,7 @@ function withValue(text: Omit<CaseText, 'fix'> & { fix?: string }, source: strin
 
 function sizeCases(provider: Provider): Case[] {
   const sized = (id: string, words: string, bytes: number): Case => {
-    const level = mustIf(guaranteesOf(provider).bodySize);
+    const level = mustIf(provider.guarantees.bodySize);
     const fix = "Raise the framework's body limit to at least 1 MB; Express allows 100 KB by default.";
     return expecting(ACCEPTED, { id, level, rule: `A body of ${words} is accepted`, fix }, (probe) =>
       probe.sign(probe.eventWith(`"${'x'.repeat(bytes - probe.eventWith('""').body.length)}"`)),
@@ -151,7 +150,7 @@ function ofUnknownType(probe: Probe): OutgoingEvent {
 
 export function validCases(provider: Provider): Case[] {
   const { isForm } = firstSample(provider);
-  const { signatureList, bodyOnlyHeader, statuses } = guaranteesOf(provider);
+  const { signatureList, bodyOnlyHeader, statuses } = provider.guarantees;
   return [
     ...(isForm
       ? formCases

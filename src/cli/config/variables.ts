@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Failure, usageFailure } from '../../core/errors.ts';
 import type { Context } from '../context.ts';
-import { decodeText, MAX_TEXT_BYTES, nameFrom, readBytes, readText } from '../files.ts';
+import { decodeText, MAX_TEXT_BYTES, nameFrom, notUtf8, readBytes, readText } from '../files.ts';
 import { ambiguityOf, assignmentsIn } from './dotenv-text.ts';
 import type { Config } from './load.ts';
 import { isFile } from './project.ts';
@@ -85,10 +85,15 @@ async function projectSource(
     throw error;
   });
   if (bytes instanceof Failure) return { ...source, problem: bytes };
-  if (!['ROLCHAT_', secretVariable(config)].some((word) => mentions(bytes, word))) return undefined;
-  if (isUtf8(bytes)) return { ...source, get: await dotenvReader(decodeText(bytes, name), name) };
+  const ours = ['ROLCHAT_', secretVariable(config)];
+  if (!ours.some((word) => mentions(bytes, word))) return undefined;
+  if (isUtf8(bytes) && ours.some((word) => bytes.includes(word)))
+    return { ...source, get: await dotenvReader(decodeText(bytes, name), name) };
   // Only a command that needs one of its variables is stopped.
-  return { ...source, get: (variable) => (mentions(bytes, variable) ? decodeText(bytes, name) : undefined) };
+  const get = (variable: string): undefined => {
+    if (mentions(bytes, variable)) throw notUtf8(name);
+  };
+  return { ...source, get };
 }
 
 export interface VariablePlaces {

@@ -1,11 +1,11 @@
 import ms, { type StringValue } from 'ms';
+import { parseHeaderLine } from '../../capture/raw-http.ts';
+import { isAddressRange } from '../../core/address.ts';
 import { LONGEST_TIMER_MS, SECOND } from '../../core/clock.ts';
 import type { Header } from '../../core/request.ts';
+import { targetUrl } from '../../core/target.ts';
 import { listed } from '../../core/text.ts';
 import { KB, MB } from '../../core/units.ts';
-import { isAddressRange } from '../../http/address.ts';
-import { parseHeaderLine } from '../../http/capture.ts';
-import { targetUrl } from '../../http/target.ts';
 import type { Parser } from './flag.ts';
 
 // Past the year 9999, a time is more likely milliseconds than seconds.

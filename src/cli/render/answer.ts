@@ -3,9 +3,9 @@ import { type Answer, isSuccess } from '../../core/answer.ts';
 import { header } from '../../core/request.ts';
 import { printable, shorten } from '../../core/text.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
-import type { NextStep } from '../../deliver/retry.ts';
 import type { Provider } from '../../providers/provider.ts';
-import type { Channel } from '../terminal.ts';
+import type { NextStep } from '../../send/retry.ts';
+import type { Channel } from './terminal.ts';
 
 const EXCERPT_LINES = 8;
 const EXCERPT_BYTES = 1000;

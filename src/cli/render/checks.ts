@@ -1,5 +1,6 @@
-import { type Check, type Findings, NOT_REACHED } from '../../receive/verdict.ts';
-import type { Channel } from '../terminal.ts';
+import type { Check, Trail } from '../../core/checks.ts';
+import { NOT_REACHED } from '../../core/checks.ts';
+import type { Channel } from './terminal.ts';
 
 const NAME_WIDTH = 11;
 
@@ -31,10 +32,10 @@ export interface TrailOptions {
 
 export function trailLines(
   out: Channel,
-  { checks, notes }: Findings,
+  { checks, notes }: Trail,
   { explanation = [], isDuplicate = false }: TrailOptions = {},
 ): string[] {
-  const unreached = checks.filter(({ reason }) => reason === NOT_REACHED);
+  const unreached = checks.filter(({ code }) => code === 'not_reached');
   const lines = checks.flatMap((check) => [
     ...(unreached.includes(check) ? [] : checkLines(out, check, isDuplicate)),
     ...(check.name === 'signature' ? explanation : []),

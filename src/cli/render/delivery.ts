@@ -2,11 +2,11 @@ import { maskUrl } from '../../core/mask.ts';
 import { pathAndQuery } from '../../core/request.ts';
 import { printable, shorten } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
-import { type Delivery, type Outcome, type RecordedDelivery, sequenceOf } from '../../receive/delivery.ts';
-import type { Channel } from '../terminal.ts';
+import { type Delivery, type Outcome, type RecordedDelivery, sequenceOf } from '../../history/delivery.ts';
 import { answerBodyLines, answerSummary } from './answer.ts';
 import { mark, trailLines } from './checks.ts';
 import { diagnosisLines } from './diagnosis.ts';
+import type { Channel } from './terminal.ts';
 
 const OUTCOME_COLOURS = {
   accepted: 'green',
@@ -73,9 +73,7 @@ export function deliveryLines(
     dim(formatDuration(delivery.durationMs)),
     dim(delivery.id),
   ];
-  const isExplained =
-    reason === undefined ||
-    checks.some((check) => check.result === 'failed' && reason.startsWith(check.name));
+  const isExplained = reason === undefined || checks.some(({ result }) => result === 'failed');
   const explanation = diagnosis ? diagnosisLines(out, diagnosis, !isFull) : [];
   if (verifyLine && diagnosis?.leftOut.length && sequenceOf(delivery.id))
     explanation.push(out.paint.dim(`      For a full search: ${printable(verifyLine(delivery.id))}`));

@@ -1,5 +1,5 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import type { Channel } from '../terminal.ts';
+import type { Channel } from './terminal.ts';
 
 const MARGIN = 6;
 

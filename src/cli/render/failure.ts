@@ -1,11 +1,33 @@
 import type { Failure } from '../../core/errors.ts';
-import type { Channel } from '../terminal.ts';
+import type { Channel } from './terminal.ts';
 
-export function failureJson({ code, message, hint }: Failure): object {
-  return { code, message, hint };
+const OTHER_FOLDER = '--state-dir names another folder.';
+
+/** The layers below know nothing of flags, so the ones that help with a failure are named here. */
+const FLAG_HINTS: Readonly<Record<string, string>> = {
+  api_unauthorized: 'It comes from --token or ROLCHAT_API_TOKEN.',
+  invalid_capture: 'For a body alone, use --body with -H.',
+  not_ids: "To pick the ids out of a page, add --match 'dlq_*'.",
+  network_tls: '--ca <file> trusts a certificate, and -k skips that check.',
+  sandbox_not_running: 'Start one with: rolchat sandbox start --to 3000',
+  sqlite_unavailable: '"listen --store memory" needs no SQLite.',
+  state_corrupt: OTHER_FOLDER,
+  state_too_new: OTHER_FOLDER,
+  state_unavailable: OTHER_FOLDER,
+  store_unavailable: 'For a private certificate, pass --ca.',
+};
+
+function hintOf({ code, hint }: Failure): string {
+  return [hint, FLAG_HINTS[code]].filter(Boolean).join(' ');
 }
 
-export function failureLines(channel: Channel, { code, message, hint }: Failure): string[] {
+export function failureJson(failure: Failure): object {
+  return { code: failure.code, message: failure.message, hint: hintOf(failure) };
+}
+
+export function failureLines(channel: Channel, failure: Failure): string[] {
+  const { code, message } = failure;
+  const hint = hintOf(failure);
   const { red, dim } = channel.paint;
   // The user chose to stop, which is no error.
   if (code === 'declined' || code === 'interrupted') return channel.wrap(message);

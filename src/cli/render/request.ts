@@ -1,6 +1,6 @@
 import type { Header, WireRequest } from '../../core/request.ts';
 import { printable, visibleBytes } from '../../core/text.ts';
-import type { Channel } from '../terminal.ts';
+import type { Channel } from './terminal.ts';
 
 export function headerLines({ paint }: Channel, headers: readonly Header[]): string[] {
   return headers.map(

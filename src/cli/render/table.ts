@@ -1,10 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Channel } from '../terminal.ts';
+import type { Channel } from './terminal.ts';
+import { widthOf } from './width.ts';
 
 const GAP = 2;
 const NARROWEST_COLUMN = 30;
-
-const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
 
 /** Takes finished cells. On a narrow terminal, the last column wraps or moves under its row. */
 export function tableLines(

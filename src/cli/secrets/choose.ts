@@ -5,7 +5,8 @@ import { looksPublic, problemWith } from '../../signing/scheme.ts';
 import type { Cli } from '../command.ts';
 import { SECRET_VARIABLE } from '../config/variables.ts';
 import { ensureDevelopmentSecret, findDevelopmentSecret } from './development.ts';
-import { type FoundSecrets, givenSecrets, type SecretOptions, verifyingFlags } from './given.ts';
+import { givenSecrets, type SecretOptions, verifyingFlags } from './given.ts';
+import type { FoundSecrets } from './place.ts';
 
 const HOW_TO_GIVE = `Pass --secret, --secret-file or --dotenv, or set ${SECRET_VARIABLE}.`;
 

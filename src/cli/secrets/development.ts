@@ -4,7 +4,7 @@ import { usageFailure } from '../../core/errors.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { createOnce } from '../../storage/create-once.ts';
-import type { FoundSecrets } from './given.ts';
+import type { FoundSecrets } from './place.ts';
 
 /** One for each provider, since their formats differ. */
 function pathFor(stateDir: string, provider: Provider): string {

@@ -2,8 +2,8 @@ import type { SandboxSecrets } from '../../api/sandbox-routes.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
-import { connectToSandbox } from '../sandbox/connect.ts';
-import type { FoundSecrets } from './given.ts';
+import { connectToSandbox } from '../platform/sandbox.ts';
+import type { FoundSecrets } from './place.ts';
 
 /** As they are now: like any receiver, a listener must be restarted to learn of a rotation. */
 export async function sandboxSecrets(cli: Cli, provider: Provider): Promise<FoundSecrets> {

@@ -1,5 +1,5 @@
 import { usageFailure } from '../../core/errors.ts';
-import { Secret, type Secrets } from '../../core/secret.ts';
+import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
 import type { VariableSource } from '../config/variables.ts';
@@ -7,6 +7,7 @@ import { companionsOf, SECRET_VARIABLE } from '../config/variables.ts';
 import { confidential, list, type OptionsOf, optional, repeated, toggle } from '../flags/flag.ts';
 import { anyText, filePath, someText, time } from '../flags/parsers.ts';
 import { dotenvFlag } from '../flags/shared.ts';
+import type { FoundSecrets } from './place.ts';
 import { locateSecret } from './place.ts';
 import { readSecretFile } from './secret-file.ts';
 
@@ -44,14 +45,6 @@ export const verifyTokenFlag = optional(
 );
 
 export type SecretOptions = OptionsOf<typeof secretFlags> & Partial<OptionsOf<typeof verifyingFlags>>;
-
-export interface FoundSecrets {
-  readonly secrets: Secrets;
-  /** Where they came from, as a person would say it. */
-  readonly source: string;
-  readonly createdAtMs?: number;
-  readonly isDevelopment?: true;
-}
 
 function labelled(texts: readonly string[], source: string, previousUntilMs?: number): FoundSecrets {
   const labels = ['current secret', 'previous secret'];

@@ -1,4 +1,5 @@
 import { usageFailure } from '../../core/errors.ts';
+import type { Secrets } from '../../core/secret.ts';
 import type { Cli } from '../command.ts';
 import { secretVariable, type VariableSource } from '../config/variables.ts';
 import { nameFrom } from '../files.ts';
@@ -54,4 +55,12 @@ export function locateSecret(
     named?.name ??
     ['the environment', projects?.name ?? (dotenv ? nameFrom(context, dotenv) : [])].flat().join(' or ');
   throw usageFailure('no_secret', `${variable} is not set in ${where}.`, 'Set it there, or pass --secret.');
+}
+
+export interface FoundSecrets {
+  readonly secrets: Secrets;
+  /** Where they came from, as a person would say it. */
+  readonly source: string;
+  readonly createdAtMs?: number;
+  readonly isDevelopment?: true;
 }

@@ -48,7 +48,17 @@ export class SecretHolder {
         `--save needs a regular file, and ${name} is not one.`,
         'Name a .env file.',
       );
-    return SecretHolder.#of(context, name, variable, existsSync(path) ? await readText(context, name) : '');
+    const text = existsSync(path) ? await readText(context, name) : '';
+    if (
+      variable &&
+      (/^\s*[[{<]/.test(text) || /\.(json|ya?ml|toml|[cm]?[jt]s)$|rc$/i.test(name.replace(/\.envrc$/, '')))
+    )
+      throw usageFailure(
+        'cannot_save',
+        `${name} is not a .env file, so a secret's line would spoil it.`,
+        'Name a .env file.',
+      );
+    return SecretHolder.#of(context, name, variable, text);
   }
 
   static async #of(

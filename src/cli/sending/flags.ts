@@ -1,8 +1,8 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { type Header, HOP_HEADERS, header } from '../../core/request.ts';
-import { FAULTS, whyUndetectable } from '../../deliver/faults.ts';
 import type { Provider } from '../../providers/provider.ts';
+import { FAULTS, whyUndetectable } from '../../send/faults.ts';
 import { defaulted, list, type OptionsOf, optional, toggle } from '../flags/flag.ts';
 import { matching, oneOf, positiveNumber, waitingTime, wholeNumber } from '../flags/parsers.ts';
 import {

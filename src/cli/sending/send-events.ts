@@ -2,11 +2,11 @@ import type { Answer } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
 import { maskUrl, withoutSecrets } from '../../core/mask.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
-import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../deliver/deliver.ts';
-import { faultyRequests } from '../../deliver/faults.ts';
-import { type OutgoingEvent, signedRequest, timestampAt } from '../../deliver/outgoing.ts';
+import { answerJson } from '../../history/delivery-json.ts';
 import type { Provider } from '../../providers/provider.ts';
-import { answerJson } from '../../receive/delivery-json.ts';
+import { faultyRequests } from '../../send/faults.ts';
+import { type OutgoingEvent, signedRequest, timestampAt } from '../../send/outgoing.ts';
+import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../send/send.ts';
 import type { Cli } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
 import { targetFlag } from '../flags/shared.ts';
@@ -14,8 +14,8 @@ import { connectTo, networkFailure } from '../open-client.ts';
 import { answerBodyLines, answerSummary, describeStep } from '../render/answer.ts';
 import { mark } from '../render/checks.ts';
 import { failureJson } from '../render/failure.ts';
+import { withSpinner } from '../render/spinner.ts';
 import { signingSecrets } from '../secrets/choose.ts';
-import { withSpinner } from '../spinner.ts';
 import { deliveriesOf } from '../trust.ts';
 import { printDryRun } from './dry-run.ts';
 import { checkCombination, meetsExpectation, refuseFramingHeaders, type SendingOptions } from './flags.ts';
@@ -23,7 +23,7 @@ import { checkCombination, meetsExpectation, refuseFramingHeaders, type SendingO
 function clockWithSpinner(cli: Cli): Clock {
   const { clock } = cli.context;
   return {
-    now: clock.now,
+    ...clock,
     sleep: (waitMs, signal) =>
       withSpinner(cli, `Waiting ${formatDuration(waitMs)}`, () => clock.sleep(waitMs, signal)),
   };

@@ -6,7 +6,7 @@ const MARKS = { passed: '✓', failed: '✕', skipped: '–' };
 
 export function CheckStrip({ details }: { details: Details }): JSX.Element {
   const { checks, notes, outcome, reason } = details;
-  const isExplained = checks.some(({ name, result }) => result === 'failed' && reason?.startsWith(name));
+  const isExplained = checks.some(({ result }) => result === 'failed');
   return (
     <>
       <ol class="checks" aria-label="Checks">

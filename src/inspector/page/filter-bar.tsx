@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { OUTCOMES } from '../../receive/delivery.ts';
+import { OUTCOMES } from '../../history/delivery.ts';
 import type { Filter } from './rows.ts';
 import { useShortcuts } from './use-shortcuts.ts';
 

@@ -4,19 +4,19 @@ import { replayDeadLetters } from '../../../api/replay-dead-letters.ts';
 import type { ReplayProgress } from '../../../api/replay-progress.ts';
 import { Failure } from '../../../core/errors.ts';
 import { count, formatDuration } from '../../../core/units.ts';
-import type { Connection } from '../../api/connection.ts';
-import { addressJson } from '../../api/connection.ts';
-import { apiFlags } from '../../api/flags.ts';
-import { describeReceiver, watchFlag } from '../../api/watch.ts';
 import type { Cli } from '../../command.ts';
-import { commandLine } from '../../command-line.ts';
 import type { ExitCode } from '../../context.ts';
 import { EXIT } from '../../context.ts';
 import { optional } from '../../flags/flag.ts';
 import { positiveNumber } from '../../flags/parsers.ts';
+import type { Connection } from '../../platform/connection.ts';
+import { addressJson } from '../../platform/connection.ts';
+import { connectionFlags } from '../../platform/flags.ts';
+import { describeReceiver, watchFlag } from '../../platform/watch.ts';
 import { mark } from '../../render/checks.ts';
+import { commandLine } from '../../render/command-line.ts';
 import { failureJson, failureLines } from '../../render/failure.ts';
-import type { Channel } from '../../terminal.ts';
+import type { Channel } from '../../render/terminal.ts';
 import { firstFew } from './sandbox-list.ts';
 
 const WORDS = {
@@ -78,32 +78,28 @@ function printSummary(
   { description }: Connection,
   { progress, arrivals }: DeadLetterReplay,
   entries: readonly EntryResult[],
-  total: number,
+  ids: readonly string[],
 ): void {
   const { terminal } = cli;
-  const taken = entries.filter(({ result }) => result === 'replayed');
-  terminal.say(`The API took ${taken.length} of ${count(total, 'request')} for ${description}.`);
+  const taken = entries.filter(({ result }) => result === 'replayed' || result === 'undelivered');
+  terminal.say(`The API took ${taken.length} of ${count(ids.length, 'request')} for ${description}.`);
   if (arrivals) terminal.say(describeObserved(arrivals.observed));
-  else if (taken.some(({ receiver }) => receiver === undefined))
+  if (arrivals?.observed.arrived && taken.some(({ eventId }) => eventId === undefined))
+    terminal.note(
+      'The API does not say which event an entry is, so any new events of these moments are counted too.',
+    );
+  if (!arrivals && taken.some(({ receiver }) => receiver === undefined))
     terminal.note(
       "That does not mean that the events arrived. Look in your receiver's log, or use --watch beside rolchat listen.",
     );
-  const left = progress.remaining().length;
+  const [remaining, asked] = [progress.remaining(), new Set(ids)];
+  const left = remaining.length;
+  const earlier = remaining.filter((id) => !asked.has(id)).length;
   if (left === 0) return;
   warnOfSent(cli, progress);
-  const flags = [
-    apiFlags.apiUrl,
-    apiFlags.token,
-    apiFlags.pluginId,
-    apiFlags.sandbox,
-    apiFlags.dotenv,
-    apiFlags.ca,
-    apiFlags.insecure,
-    rateFlag,
-    watchFlag,
-  ];
+  const flags = [...connectionFlags(), rateFlag, watchFlag];
   terminal.suggest(
-    `${count(left, 'entry remains', 'entries remain')}. To go on:`,
+    `${count(left, 'entry remains', 'entries remain')}${earlier > 0 ? `, ${earlier} from an earlier run` : ''}. To go on:`,
     commandLine(cli, ['dlq', 'replay', '--resume'], flags),
   );
 }
@@ -155,7 +151,7 @@ export async function runReplay(
     });
   } else {
     if (stoppedBy) terminal.err.print(...failureLines(terminal.err, stoppedBy));
-    printSummary(cli, connection, replay, entries, ids.length);
+    printSummary(cli, connection, replay, entries, ids);
   }
   if (signal.aborted && !ok) return EXIT.interrupted;
   return ok ? EXIT.ok : EXIT[stoppedBy?.kind ?? 'refused'];

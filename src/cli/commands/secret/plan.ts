@@ -3,15 +3,23 @@ import type { IssuedFingerprints, SandboxSecrets } from '../../../api/sandbox-ro
 import { SANDBOX_PREFIX } from '../../../api/sandbox-routes.ts';
 import { usageFailure } from '../../../core/errors.ts';
 import { Secret } from '../../../core/secret.ts';
-import { secretManagement } from '../../../providers/secret-management.ts';
-import type { Connection } from '../../api/connection.ts';
-import { connectToApi, requireApi } from '../../api/connection.ts';
-import type { ApiOptions } from '../../api/flags.ts';
 import type { Cli } from '../../command.ts';
 import { SANDBOX_ENV_FILE, secretVariable } from '../../config/variables.ts';
+import type { Connection } from '../../platform/connection.ts';
+import { connectToApi, requireApi } from '../../platform/connection.ts';
+import type { ApiOptions } from '../../platform/flags.ts';
+import { connectionFlags } from '../../platform/flags.ts';
 import { providerNamed } from '../../provider.ts';
+import { commandLine } from '../../render/command-line.ts';
 import { currentHolder, type SecretHolder } from '../../secrets/secret-holder.ts';
-import { belongsTo, namesPlugin, openSaveFiles, refuseStrangers, settingsFor } from './whose-secret.ts';
+import {
+  belongsTo,
+  namesPlugin,
+  openSaveFiles,
+  refuseGuess,
+  refuseStrangers,
+  settingsFor,
+} from './whose-secret.ts';
 
 export type Action = 'rotate' | 'revoke';
 
@@ -28,6 +36,8 @@ export interface ChangePlan {
   readonly leftAlone?: SecretHolder;
   /** The current one first, as far as we can know them. */
   readonly oldSecrets: readonly string[];
+  /** A command to suggest, which acts on the same plugin. */
+  commandFor(...words: string[]): string;
 }
 
 export type ChangeOptions = ApiOptions & { readonly save: readonly string[]; readonly dryRun: boolean };
@@ -62,7 +72,7 @@ async function sandboxSecret(
 
 export async function planChange(cli: Cli, action: Action, options: ChangeOptions): Promise<ChangePlan> {
   const provider = providerNamed(cli, options.provider);
-  const management = secretManagement(provider);
+  const management = provider.management;
   const ownPath = options.sandbox && action === 'rotate' ? management.sandboxRotatePath : undefined;
   if (!ownPath) requireApi(provider, `${action} a secret`, management.byHand);
 
@@ -75,17 +85,25 @@ export async function planChange(cli: Cli, action: Action, options: ChangeOption
   const current = await currentHolder(cli);
   const own = current && !ownPath && belongsTo(cli, current, settings) ? [current] : [];
   if (!sandbox) refuseStrangers(named, [...named.filter(namesPlugin), ...own], settings);
+  if (!sandbox) await refuseGuess(cli, named, settings);
 
   const files = named.length > 0 ? named : own.filter(({ inGit }) => inGit !== 'tracked');
   const variable = secretVariable(cli.config);
   const held = [...files, ...own].flatMap(({ secrets }) => secrets);
   const exported = cli.context.env[variable] || [];
+  const ownFile = sandbox
+    ? []
+    : named
+        .filter(namesPlugin)
+        .slice(0, 1)
+        .flatMap(({ name }) => ['--dotenv', name]);
   const query = ownPath ? '' : `?endpoint=${encodeURIComponent(client.address.pluginId)}`;
   return {
     action,
     connection: ownPath ? { ...connection, description: "the sandbox's automations" } : connection,
     url: ownPath ? client.address.url + SANDBOX_PREFIX + ownPath : client.secretUrl(action),
     variable,
+    commandFor: (...words) => commandLine(cli, [...words, ...ownFile], connectionFlags(ownFile.length === 0)),
     overlapMs: action === 'rotate' ? management.overlapMs : undefined,
     files,
     leftAlone: sandbox || files.some(({ path }) => path === current?.path) ? undefined : current,

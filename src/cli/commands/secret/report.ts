@@ -2,11 +2,10 @@ import type { ChangeResult } from '../../../api/change-secret.ts';
 import { Failure } from '../../../core/errors.ts';
 import { Secret } from '../../../core/secret.ts';
 import { listed, printable, printableJson } from '../../../core/text.ts';
-import { addressJson } from '../../api/connection.ts';
-import { nextCommand } from '../../api/flags.ts';
 import type { Cli } from '../../command.ts';
 import type { ExitCode } from '../../context.ts';
 import { EXIT } from '../../context.ts';
+import { addressJson } from '../../platform/connection.ts';
 import { failureJson, failureLines } from '../../render/failure.ts';
 import type { ChangePlan } from './plan.ts';
 
@@ -17,12 +16,12 @@ interface Telling {
 }
 
 function failureOf(
-  { connection }: ChangePlan,
+  { connection, commandFor }: ChangePlan,
   { outcome, failure, recoveryFile, reply }: ChangeResult,
 ): Failure | undefined {
   if (!failure) return undefined;
   const { kind, code, message, hint } = failure;
-  const { description, sandbox } = connection;
+  const { description } = connection;
   if (outcome === 'unchanged')
     return new Failure(kind, code, `${message} The secret of ${description} was not changed.`, hint);
   if (outcome === 'changed')
@@ -38,7 +37,7 @@ function failureOf(
     kind,
     code,
     `${message} The outcome is unknown: the secret of ${description} may have changed.`,
-    `${look}Before you try again, run ${nextCommand('test-signature', sandbox !== undefined)}: if your receiver still accepts that event, nothing changed. If it answers 401, run this again, and then replay the dead letters.`,
+    `${look}Before you try again, run "${commandFor('test-signature')}": if your receiver still accepts that event, nothing changed, and the old secret still works. If it answers 401, run this again, and then replay the dead letters.`,
   );
 }
 
@@ -73,8 +72,10 @@ function explainSuccess(
   else terminal.note(`The old one verifies until ${previousUntil}.`);
   if (leftAlone?.secret && (savedTo.length === 0 || oldSecrets.includes(leftAlone.secret)))
     terminal.warn(`${leftAlone.name} was not changed. If its secret is this plugin's, replace it.`);
-  terminal.warn(
-    `Deliveries use the new secret at once. Load it into your receiver now, then recover what it refused with ${nextCommand('dlq replay', connection.sandbox !== undefined)}.`,
+  terminal.warn('Deliveries use the new secret at once. Load it into your receiver now.');
+  terminal.suggest(
+    'Then recover what it refused, with the ids of the dead letters:',
+    plan.commandFor('dlq', 'replay'),
   );
 }
 

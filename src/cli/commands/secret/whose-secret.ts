@@ -1,10 +1,19 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { usageFailure } from '../../../core/errors.ts';
-import { API_KEYS, type ApiKey, type ApiSettings, apiSettings, sameSetting } from '../../api/connection.ts';
-import { apiFlags } from '../../api/flags.ts';
 import type { Cli } from '../../command.ts';
 import { secretVariable } from '../../config/variables.ts';
+import { nameFrom } from '../../files.ts';
 import { fromConfig, fromVariable, type Setting } from '../../flags/resolve.ts';
-import { SecretHolder } from '../../secrets/secret-holder.ts';
+import {
+  API_KEYS,
+  type ApiKey,
+  type ApiSettings,
+  apiSettings,
+  sameSetting,
+} from '../../platform/connection.ts';
+import { apiFlags } from '../../platform/flags.ts';
+import { SecretHolder, valueIfClear } from '../../secrets/secret-holder.ts';
 
 const WHAT = { apiUrl: 'host', token: 'token', pluginId: 'plugin' } as const;
 
@@ -107,4 +116,32 @@ export function openSaveFiles(cli: Cli, names: readonly string[]): Promise<Secre
   return Promise.all(
     names.map((name) => SecretHolder.open(cli.context, name, secretVariable(cli.config))),
   ).then((files) => [...new Map(files.map((file) => [file.path, file])).values()]);
+}
+
+/** Where a project has several plugins, a mistyped or empty file must not fall back on the usual one. */
+export async function refuseGuess(
+  cli: Cli,
+  files: readonly SecretHolder[],
+  { pluginId }: ApiSettings,
+): Promise<void> {
+  const blank = files.find(({ secret }) => !secret);
+  if (!blank || files.some(namesPlugin) || ['flag', 'environment'].includes(pluginId.origin)) return;
+  const folder = dirname(blank.path);
+  for (const name of existsSync(folder)
+    ? readdirSync(folder).filter((each) => /^\.env|\.env$/.test(each))
+    : []) {
+    if (/example|sample|template/.test(name)) continue;
+    const sibling = await SecretHolder.open(
+      cli.context,
+      nameFrom(cli.context, join(folder, name)),
+      blank.variable,
+    ).catch(() => undefined);
+    const other = sibling && valueIfClear(sibling.get, apiFlags.pluginId.env ?? '');
+    if (other && other !== pluginId.words[0])
+      throw usageFailure(
+        'ambiguous_plugin',
+        `${blank.name} names no plugin, and this project has more than one: ${pluginId.words[0]}, and ${other} in ${sibling.name}. Nothing was sent.`,
+        "Check the file's name, or name the plugin with --plugin-id.",
+      );
+  }
 }

@@ -1,0 +1,111 @@
+import { SECOND } from '../../../core/clock.ts';
+import { unavailableFailure, usageFailure } from '../../../core/errors.ts';
+import { hideSecrets, maskUrl } from '../../../core/mask.ts';
+import type { Secrets } from '../../../core/secret.ts';
+import { quoted } from '../../../core/text.ts';
+import { formatDuration } from '../../../core/units.ts';
+import { isReachable, portOf } from '../../../http/reachable.ts';
+import type { Provider } from '../../../providers/provider.ts';
+import type { Cli } from '../../command.ts';
+import { companionsOf, SECRET_VARIABLE, secretVariable } from '../../config/variables.ts';
+import { withSpinner } from '../../render/spinner.ts';
+import { verifyingFlags } from '../../secrets/given.ts';
+import { startShell } from './shell.ts';
+
+const POLL_MS = 50;
+const COUNT_TIMEOUT_MS = 30 * SECOND;
+
+export interface StartedReceiver {
+  exitCode?: number | null;
+  printOutput(): void;
+}
+
+export async function startReceiver(
+  cli: Cli,
+  command: string,
+  url: string,
+  provider: Provider,
+  secrets: Secrets,
+): Promise<StartedReceiver> {
+  if (await isReachable(url)) {
+    throw unavailableFailure(
+      'port_in_use',
+      `Something is listening at ${maskUrl(url)} already, and would be tested in place of --run.`,
+      'Stop it, or choose another port.',
+    );
+  }
+  const [current, previous] = secrets.map((secret) => secret.reveal());
+  const names = [SECRET_VARIABLE, secretVariable(cli.config)];
+  const variables = Object.fromEntries([
+    ...names.flatMap((name) => [
+      [name, current],
+      [companionsOf(name).previous, previous],
+    ]),
+    [verifyingFlags.publicKey.env, provider.scheme.publicKeyOf?.(current ?? '')],
+    ['PORT', String(portOf(url))],
+  ]);
+  const shell = startShell(cli.context, command, variables);
+  cli.defer(shell.stop);
+  const receiver: StartedReceiver = {
+    printOutput() {
+      const { err } = cli.terminal;
+      const text = hideSecrets(shell.output.both, secrets).trim();
+      if (text)
+        err.print(
+          err.paint.dim("The end of the receiver's output:"),
+          ...text
+            .split(/\r?\n/)
+            .slice(-20)
+            .flatMap((line) => err.indented(2, line)),
+        );
+    },
+  };
+  shell.ended.then((exitCode) => Object.assign(receiver, { exitCode }));
+  return receiver;
+}
+
+export function waitForReceiver(
+  cli: Cli,
+  url: string,
+  patienceMs: number,
+  receiver?: StartedReceiver,
+): Promise<void> {
+  const { clock, signal } = cli.context;
+  const giveUpAt = clock.now() + patienceMs;
+  return withSpinner(cli, 'Waiting for the receiver', async () => {
+    while (!(await isReachable(url))) {
+      const hasEnded = receiver?.exitCode !== undefined;
+      if (hasEnded || clock.now() >= giveUpAt) {
+        receiver?.printOutput();
+        const what = hasEnded
+          ? `The receiver exited with ${receiver.exitCode} before it listened`
+          : `Within ${formatDuration(patienceMs)} nothing listened`;
+        throw unavailableFailure(
+          'receiver_not_started',
+          `${what} at ${maskUrl(url)}.`,
+          hasEnded
+            ? 'Check that the --run command starts it, and keeps running.'
+            : 'Check its port, or allow more time with --wait.',
+        );
+      }
+      await clock.sleep(POLL_MS, signal);
+    }
+  });
+}
+
+export function effectCounter({ context }: Cli, command: string): (eventId: string) => Promise<number> {
+  return async (eventId) => {
+    const shell = startShell(context, command, { ROLCHAT_EVENT_ID: eventId });
+    await Promise.race([shell.ended, context.clock.sleep(COUNT_TIMEOUT_MS, context.signal)]).finally(
+      shell.stop,
+    );
+    // The exit code is not judged: `grep -c` prints 0 and exits 1.
+    const text = shell.output.stdout.trim();
+    if (/^\d+$/.test(text)) return Number(text);
+    throw usageFailure(
+      'invalid_count',
+      `--count-effects printed ${quoted(shell.output.both.trim())}, not a whole number.`,
+      'It should print how often the event in $ROLCHAT_EVENT_ID was processed.',
+    );
+  };
+}

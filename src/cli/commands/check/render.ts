@@ -1,0 +1,66 @@
+import type { CaseResult } from '../../../check/case.ts';
+import { groupOf } from '../../../check/catalogue.ts';
+import { FIRST_WAS_REFUSED } from '../../../check/run-cases.ts';
+import { mark } from '../../render/checks.ts';
+import type { Channel } from '../../render/terminal.ts';
+
+const RESULTS = ['passed', 'failed', 'warned', 'inconclusive', 'skipped'] as const;
+
+function problemLines(
+  out: Channel,
+  { id, level, result, rule, expected, actual, fix }: CaseResult,
+  next: CaseResult | undefined,
+): string[] {
+  const { bold, dim } = out.paint;
+  return [
+    `  ${mark(out, result === 'failed' ? 'failed' : 'warned')} ${bold(id)} ${dim(`(${level})`)}`,
+    ...out.indented(6, `${rule}: expected ${expected}, got ${actual}.`),
+    ...(next?.fix === fix ? [] : out.indented(6, fix, dim)),
+  ];
+}
+
+function tally(results: readonly CaseResult[]): string {
+  const counts = RESULTS.map(
+    (wanted) => [results.filter(({ result }) => result === wanted).length, wanted] as const,
+  );
+  return counts
+    .filter(([amount]) => amount > 0)
+    .map((pair) => pair.join(' '))
+    .join(', ');
+}
+
+/** A line for each group, with what went wrong in it beneath. */
+export function caseLines(out: Channel, results: readonly CaseResult[]): string[] {
+  return [...new Set(results.map(({ id }) => groupOf(id)))].flatMap((group) => {
+    const members = results.filter(({ id }) => groupOf(id) === group);
+    // After a refused first delivery these would all say the same, and bury the one line that matters.
+    if (members.every(({ actual }) => actual === FIRST_WAS_REFUSED)) return [];
+    const has = (wanted: CaseResult['result']): boolean => members.some(({ result }) => result === wanted);
+    const overall = has('failed')
+      ? 'failed'
+      : has('warned') || has('inconclusive')
+        ? 'warned'
+        : has('passed')
+          ? 'passed'
+          : 'skipped';
+    const reasons = new Set(
+      members
+        .filter(({ result }) => result === 'inconclusive' || result === 'skipped')
+        .map(({ actual }) => actual),
+    );
+    return [
+      ...out.hanging(
+        `${mark(out, overall)} ${group.padEnd(11)}`,
+        13,
+        tally(members) + (reasons.size > 0 ? ` (${[...reasons].join('; ')})` : ''),
+      ),
+      ...members
+        .filter(({ result }) => result === 'failed' || result === 'warned')
+        .flatMap((result, index, problems) => problemLines(out, result, problems[index + 1])),
+    ];
+  });
+}
+
+export function totalLine({ paint }: Channel, results: readonly CaseResult[], ok: boolean): string {
+  return (ok ? paint.green : paint.red)(`${ok ? 'PASS' : 'FAIL'}  ${tally(results)}`);
+}

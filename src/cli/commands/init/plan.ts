@@ -1,0 +1,117 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
+import { shellWord } from '../../../capture/curl.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { packageFile } from '../../../core/package.ts';
+import { dotenvLine } from '../../config/dotenv-text.ts';
+import { isFile, repositoryOf } from '../../config/project.ts';
+import type { Settings } from '../../config/schema.ts';
+import { dotenvReader, SANDBOX_ENV_FILE, SECRET_VARIABLE } from '../../config/variables.ts';
+import type { Context } from '../../context.ts';
+import { readText } from '../../files.ts';
+import { wouldBeCommitted } from '../../git.ts';
+import type { Answers } from './questions.ts';
+import { exampleText, STARTERS } from './starters.ts';
+
+export const CONFIG_FILE = '.rolchatrc.json';
+export const USUAL_START = 'npm start';
+
+export interface PlannedFile {
+  readonly path: string;
+  readonly content: string;
+  /** Added to the end of the file, whatever it holds already. */
+  readonly isAddition?: true;
+  readonly isPrivate?: true;
+}
+
+/** Where the config will say that the secret is. Paths are from the project's root. */
+export type SecretSettings = Pick<Settings, 'secretEnv' | 'secretFile' | 'dotenv'>;
+
+export function configFile(
+  { cwd }: Context,
+  path: string,
+  { provider, target, apiUrl, pluginId }: Answers,
+  secret: SecretSettings,
+): PlannedFile {
+  // A path out of the project would be true on this machine only.
+  const schema = relative(cwd, packageFile('config.schema.json')).replaceAll(sep, '/');
+  const $schema = schema.startsWith('node_modules/') ? `./${schema}` : undefined;
+  const config = { $schema, provider, target, ...secret, apiUrl, pluginId };
+  return { path, content: `${JSON.stringify(config, undefined, 2)}\n` };
+}
+
+/** Empty for a file that is not there. */
+export function textOf({ cwd }: Context, path: string): string {
+  return isFile(join(cwd, path)) ? readFileSync(join(cwd, path), 'utf8') : '';
+}
+
+function addedLines(path: string, existing: string, lines: readonly string[]): PlannedFile {
+  const lineEnd = existing.includes('\r\n') ? '\r\n' : '\n';
+  const start = existing === '' || existing.endsWith('\n') ? '' : lineEnd;
+  return { path, isAddition: true, content: start + lines.join(lineEnd) + lineEnd };
+}
+
+function ignoreRules(context: Context, secretPath: string | undefined, { ci }: Answers): PlannedFile[] {
+  const existing = textOf(context, '.gitignore');
+  const rules = existing.split(/\r?\n/).map((line) => line.trimEnd().replace(/^\//, ''));
+  const own = secretPath && !secretPath.startsWith('..') ? secretPath : [];
+  const wanted = [own, SANDBOX_ENV_FILE, ci ? 'node_modules/' : []].flat();
+  // A rule with a final slash covers only a folder, and a later rule may undo it, which git knows best.
+  const isListed = (path: string): boolean => rules.some((rule) => path === rule || path === `${rule}/`);
+  const missing = wanted.filter((path) => !isListed(path) || wouldBeCommitted(context, path));
+  return missing.length > 0 ? [addedLines('.gitignore', existing, missing)] : [];
+}
+
+async function secretFile(context: Context, place: SecretSettings, secret: string): Promise<PlannedFile[]> {
+  const { dotenv, secretFile: path = dotenv, secretEnv = SECRET_VARIABLE } = place;
+  if (path === undefined) return [];
+  const exists = existsSync(join(context.cwd, path));
+  if (exists && !isFile(join(context.cwd, path)))
+    throw usageFailure(
+      'cannot_save',
+      `${path} is not a file here, so it cannot hold the secret.`,
+      'Choose another --secret-in.',
+    );
+  const existing = exists ? await readText(context, path) : '';
+  // Of two lines for one variable the last counts, so an empty placeholder can stay.
+  const hasSecret = place.secretFile ? existing.trim() : (await dotenvReader(existing, path))(secretEnv);
+  const line = place.secretFile ? secret : dotenvLine(secretEnv, secret);
+  return hasSecret ? [] : [{ ...addedLines(path, existing, [line]), isPrivate: true }];
+}
+
+/** The target and the provider come from the config. */
+export function checkWords({ receiver }: Answers): string[] {
+  return ['rolchat', 'check', '--run', receiver ? STARTERS[receiver].command : USUAL_START];
+}
+
+/** GitHub reads workflows at the root of the repository only, which may be above the project's. */
+function workflowFile({ cwd }: Context, answers: Answers): PlannedFile {
+  const repository = repositoryOf(cwd) ?? cwd;
+  const folder = relative(repository, cwd).replaceAll(sep, '/');
+  const head = '# The project needs rolchat among its dev dependencies, for `npm ci` to install it.\n';
+  const defaults = folder && `defaults:\n  run:\n    working-directory: ${JSON.stringify(folder)}\n\n`;
+  const content = exampleText('github-actions.yml')
+    .replace(/^(#.*\n)+/, head)
+    .replace(/^jobs:/m, (jobs) => defaults + jobs)
+    .replace(/(?<=path: )\S+$/m, (report) => (folder ? JSON.stringify(`${folder}/${report}`) : report))
+    .replace(/rolchat check .* --junit/, () => `${checkWords(answers).map(shellWord).join(' ')} --junit`);
+  return { path: relative(cwd, join(repository, '.github/workflows/webhooks.yml')), content };
+}
+
+export async function planFiles(
+  context: Context,
+  answers: Answers,
+  place: SecretSettings,
+  secret: string,
+): Promise<PlannedFile[]> {
+  const { receiver, ci } = answers;
+  return [
+    // Before the secret, which is then never there without its rule.
+    ...ignoreRules(context, place.secretFile ?? place.dotenv, answers),
+    ...(await secretFile(context, place, secret)),
+    ...(receiver
+      ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
+      : []),
+    ...(ci ? [workflowFile(context, answers)] : []),
+  ];
+}

@@ -1,0 +1,138 @@
+import type { Timeline } from '../../../api/sandbox-routes.ts';
+import { MAX_EMITTED } from '../../../api/sandbox-routes.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { quoted } from '../../../core/text.ts';
+import { idInBody } from '../../../send/outgoing.ts';
+import { readBodyInput } from '../../body-input.ts';
+import { type CommandGroup, defineCommand } from '../../command.ts';
+import { EXIT } from '../../context.ts';
+import { defaulted, optional } from '../../flags/flag.ts';
+import { duration, filePath, someText, wholeNumber } from '../../flags/parsers.ts';
+import { stampFlags } from '../../flags/shared.ts';
+import { providerNamed } from '../../provider.ts';
+import { localTime } from '../../render/delivery.ts';
+import { withSpinner } from '../../render/spinner.ts';
+import { refuseForeignType, SAMPLE_TYPES, sampleFlags } from '../../sending/samples.ts';
+import { endpoint } from './endpoint.ts';
+import { callSandbox, explainRefusedSecret, platformFlag, printTimeline } from './shared.ts';
+import { start } from './start.ts';
+import { reset, status } from './status.ts';
+
+const emit = defineCommand({
+  name: 'emit',
+  summary: 'Make an event happen, and show its first attempts',
+  argument: { syntax: '<type>', description: 'the event type', completes: SAMPLE_TYPES },
+  flags: {
+    provider: platformFlag,
+    ...sampleFlags,
+    eventId: stampFlags.eventId,
+    body: optional('--body <file>', 'deliver this file instead of the sample', filePath),
+    count: defaulted('--count <n>', 'make this many', wholeNumber(1, MAX_EMITTED), '1'),
+  },
+  examples: [
+    'rolchat sandbox emit conversation.created',
+    'rolchat sandbox emit user.banned --provider telm --set group_id=-100',
+    'rolchat sandbox emit conversation.created --count 200',
+  ],
+
+  async run(cli, { provider: providerId, set, remove, eventId, body: file, count: amount }, [type = '']) {
+    const provider = providerNamed(cli, providerId);
+    refuseForeignType(cli, provider, type);
+    if (file && set.length + remove.length > 0)
+      throw usageFailure(
+        'conflicting_flags',
+        '--body is delivered as it is.',
+        'Leave out --set and --remove.',
+      );
+    if (amount > 1 && (file || eventId))
+      throw usageFailure(
+        'conflicting_flags',
+        'Each of --count events needs an id of its own.',
+        'Leave out --body and --event-id.',
+      );
+    const body = file === undefined ? undefined : await readBodyInput(cli, file);
+    const document = {
+      provider: providerId,
+      type,
+      set,
+      remove,
+      count: amount,
+      id: eventId ?? (body && idInBody(provider, body)),
+      bodyBase64: body?.toString('base64'),
+    };
+    const timeline = await withSpinner(cli, 'Delivering', () =>
+      callSandbox<Timeline & { notes: string[] }>(cli, 'POST', '/events', document),
+    );
+    for (const note of timeline.notes) cli.terminal.note(note);
+    printTimeline(cli, timeline, 'No enabled endpoint takes this event. See: rolchat sandbox endpoint list');
+    explainRefusedSecret(cli, timeline);
+    if (amount > 1 && !cli.json && timeline.attempts.some(({ next }) => next.action === 'retry'))
+      cli.terminal.suggest(
+        'To run through their retries, and make dead letters of them:',
+        'rolchat sandbox advance 35h',
+      );
+    return EXIT.ok;
+  },
+});
+
+const advance = defineCommand({
+  name: 'advance',
+  summary: "Skip the sandbox's clock ahead, and show all that falls due",
+  argument: { syntax: '<duration>', description: 'how far, such as 15s, 35h or 7d' },
+  flags: {},
+  examples: ['rolchat sandbox advance 35h', 'rolchat sandbox advance 7d'],
+
+  async run(cli, _options, [word = '']) {
+    const durationMs = duration.parse(word, 0);
+    if (durationMs === undefined)
+      throw usageFailure(
+        'invalid_value',
+        `Cannot advance by ${quoted(word)}.`,
+        `It takes ${duration.takes}.`,
+      );
+    const timeline = await withSpinner(cli, 'Advancing', () =>
+      callSandbox<Timeline>(cli, 'POST', '/advance', { durationMs }),
+    );
+    printTimeline(cli, timeline, 'Nothing fell due.');
+    cli.terminal.note(`In the sandbox it is now ${localTime(timeline.nowMs)}.`);
+    return EXIT.ok;
+  },
+});
+
+const log = defineCommand({
+  name: 'log',
+  summary: 'Show recent delivery attempts',
+  flags: {
+    limit: defaulted('--limit <n>', 'show at most this many', wholeNumber(1, 1_000_000), '50'),
+    endpoint: optional('--endpoint <id>', "show only this endpoint's", someText),
+  },
+  examples: ['rolchat sandbox log', 'rolchat sandbox log --endpoint plg_default --limit 8'],
+
+  async run(cli, { limit, endpoint: id }) {
+    printTimeline(
+      cli,
+      await callSandbox(cli, 'GET', `/log?limit=${limit}${id ? `&endpoint=${encodeURIComponent(id)}` : ''}`),
+      'No attempts yet.',
+      { isWhole: true },
+    );
+    return EXIT.ok;
+  },
+});
+
+const audit = defineCommand({
+  name: 'audit',
+  summary: 'Show audit entries, and the notices that would have been sent',
+  flags: {},
+  examples: ['rolchat sandbox audit', 'rolchat sandbox audit --json'],
+
+  async run(cli) {
+    printTimeline(cli, await callSandbox(cli, 'GET', '/audit'), 'No audit entries yet.');
+    return EXIT.ok;
+  },
+});
+
+export const sandbox: CommandGroup = {
+  name: 'sandbox',
+  summary: 'Rehearse retries, rotation and outages on a local platform',
+  commands: [start, emit, advance, status, endpoint, log, audit, reset],
+};

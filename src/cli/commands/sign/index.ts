@@ -1,0 +1,115 @@
+import { formatCurl } from '../../../capture/curl.ts';
+import { formatCapture } from '../../../capture/raw-http.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { header, type WireRequest } from '../../../core/request.ts';
+import { printable, unambiguousBytes } from '../../../core/text.ts';
+import { count, KB } from '../../../core/units.ts';
+import type { Provider } from '../../../providers/provider.ts';
+import { eventFor, signedRequest, timestampAt } from '../../../send/outgoing.ts';
+import { readBodyInput } from '../../body-input.ts';
+import { type Cli, defineCommand } from '../../command.ts';
+import { EXIT } from '../../context.ts';
+import { optional } from '../../flags/flag.ts';
+import { oneOf } from '../../flags/parsers.ts';
+import { dataFlag, headerFlag, providerFlag, stampFlags, targetFlag } from '../../flags/shared.ts';
+import { providerNamed } from '../../provider.ts';
+import { headerLines } from '../../render/request.ts';
+import { signingSecrets } from '../../secrets/choose.ts';
+import { secretFlags } from '../../secrets/given.ts';
+import { checkCombination } from '../../sending/flags.ts';
+
+const FORMATS = ['headers', 'signature', 'canonical', 'curl', 'http'] as const;
+const SHOWN_BYTES = 2 * KB;
+
+type Format = (typeof FORMATS)[number];
+
+function signatureOf({ scheme }: Provider, request: WireRequest): string {
+  return header(request, scheme.signatureHeaders[0]) ?? '';
+}
+
+/** Both ends of a long string, since the end is where a stray newline hides. */
+function canonicalText(signed: Buffer): string {
+  const text = unambiguousBytes(signed);
+  if (text.length <= SHOWN_BYTES) return text;
+  return `${text.slice(0, SHOWN_BYTES / 2).toWellFormed()} … ${text.slice(-200).toWellFormed()}`;
+}
+
+function printForPerson(
+  { terminal: { out } }: Cli,
+  provider: Provider,
+  request: WireRequest,
+  url: string,
+): void {
+  const { bold, dim } = out.paint;
+  const signed = provider.scheme.signedBytes?.(request);
+  if (signed)
+    out.print(
+      `${bold('Canonical string')} ${dim(`(${count(signed.length, 'byte')})`)}`,
+      canonicalText(signed),
+      '',
+    );
+  if (request.url !== url) out.print(bold('URL'), printable(request.url), '');
+  out.print(bold('Headers'), ...headerLines(out, request.headers));
+}
+
+function printAs(format: Format, { terminal }: Cli, provider: Provider, request: WireRequest): void {
+  const { out } = terminal;
+  if (format === 'headers') out.print(...headerLines(out, request.headers));
+  else if (format === 'signature') out.print(printable(signatureOf(provider, request)));
+  else if (format === 'curl') out.print(formatCurl(request));
+  else if (format === 'http') terminal.bytes(formatCapture(request));
+  else if (provider.scheme.signedBytes) terminal.bytes(provider.scheme.signedBytes(request));
+  else
+    throw usageFailure(
+      'usage',
+      `${provider.name} signs nothing, so there is no canonical string.`,
+      'Use --format headers.',
+    );
+}
+
+export const sign = defineCommand({
+  name: 'sign',
+  summary: 'Sign exact bytes, and show what was signed',
+  argument: { syntax: '[file]', description: 'the body, or - for standard input', completes: 'files' },
+  flags: {
+    data: dataFlag,
+    format: optional('--format <format>', 'print only this', oneOf(FORMATS)),
+    provider: providerFlag,
+    ...secretFlags,
+    ...stampFlags,
+    url: { ...targetFlag, syntax: '--url <target>', description: 'the URL that the request is for' },
+    header: headerFlag,
+  },
+  examples: [
+    `rolchat sign -d '{"id":"evt_1"}' --timestamp 1713615825`,
+    'rolchat sign event.json --format curl --url 3000',
+    'rolchat sign event.json --format http > request.http',
+  ],
+
+  async run(cli, options, [file]) {
+    const provider = providerNamed(cli, options.provider);
+    checkCombination(provider, options);
+    const [secret] = (await signingSecrets(cli, provider, options)).secrets;
+    const body = await readBodyInput(cli, file, options.data);
+    const timestamp = timestampAt(options.timestamp ?? cli.context.clock.now());
+    const event = eventFor(provider, body, options.header, options.eventId);
+    const request = signedRequest(provider, event, {
+      url: options.url,
+      secret,
+      timestamp,
+      nonce: options.nonce,
+    });
+
+    if (cli.json) {
+      cli.terminal.json({
+        provider: provider.id,
+        timestamp: provider.scheme.timestamps ? Number(timestamp) : null,
+        signature: signatureOf(provider, request),
+        headers: Object.fromEntries(request.headers),
+        url: request.url,
+      });
+    } else if (options.format) printAs(options.format, cli, provider, request);
+    else printForPerson(cli, provider, request, options.url);
+    return EXIT.ok;
+  },
+});

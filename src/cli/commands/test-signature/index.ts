@@ -1,0 +1,110 @@
+import { isGood } from '../../../api/arrivals.ts';
+import type { RequestResult } from '../../../api/request-delivery.ts';
+import { resultOf } from '../../../api/request-delivery.ts';
+import { isJsonObject, parseJson } from '../../../core/json.ts';
+import { shorten } from '../../../core/text.ts';
+import { formatDuration } from '../../../core/units.ts';
+import type { RecordedDelivery } from '../../../history/delivery.ts';
+import { deliveryJson } from '../../../history/delivery-json.ts';
+import type { Cli } from '../../command.ts';
+import { defineCommand } from '../../command.ts';
+import { EXIT } from '../../context.ts';
+import type { Connection } from '../../platform/connection.ts';
+import { addressJson, connectToApi, requireApi } from '../../platform/connection.ts';
+import { apiFlags } from '../../platform/flags.ts';
+import { describeReceiver, watchFlag, watchListener } from '../../platform/watch.ts';
+import { providerNamed } from '../../provider.ts';
+import { mark } from '../../render/checks.ts';
+import { deliveryLines } from '../../render/delivery.ts';
+import { withSpinner } from '../../render/spinner.ts';
+
+function printRequest(
+  { terminal: { out } }: Cli,
+  { client, sandbox, description }: Connection,
+  said: RequestResult,
+  reply: string,
+): void {
+  const { result, receiver, status } = said;
+  const { url, pluginId } = client.address;
+  const whose =
+    sandbox || !pluginId
+      ? description
+      : `${url}, for the plugin that the token belongs to (set here as ${pluginId})`;
+  out.print(...out.wrap(`Asked for a test event: ${whose}. The API answered ${status}.`));
+  if (reply && !sandbox) out.print(...out.indented(2, `Its reply: ${shorten(reply, 500)}`, out.paint.dim));
+  if (receiver !== undefined)
+    out.print(
+      ...out.hanging(
+        `${mark(out, result === 'replayed' ? 'passed' : 'failed')} `,
+        2,
+        describeReceiver(receiver),
+      ),
+    );
+}
+
+function printArrival(
+  { terminal }: Cli,
+  delivery: RecordedDelivery | undefined,
+  isNamed: boolean,
+  patienceMs: number,
+): void {
+  const { out } = terminal;
+  if (!delivery) {
+    out.print(
+      ...out.hanging(
+        `${mark(out, 'failed')} `,
+        2,
+        `No test event reached the listener within ${formatDuration(patienceMs)}.`,
+      ),
+    );
+    terminal.note('Check that it runs with this state folder, and that the platform can reach it.');
+    return;
+  }
+  out.print('', ...deliveryLines(out, delivery));
+  if (!isNamed)
+    terminal.note(
+      'This is the first delivery since the request. The API does not say which event is its test.',
+    );
+}
+
+export const testSignature = defineCommand({
+  name: 'test-signature',
+  summary: "Have the platform send a signed test event to the plugin's endpoint",
+  flags: { watch: watchFlag, ...apiFlags },
+  examples: ['rolchat test-signature --dotenv .env', 'rolchat test-signature --sandbox'],
+
+  async run(cli, options) {
+    const { terminal } = cli;
+    const { signal } = cli.context;
+    const provider = providerNamed(cli, options.provider);
+    requireApi(provider, 'send a test event', provider.management.testByHand);
+    const connection = await connectToApi(cli, options, { needsPlugin: false });
+    const { client } = connection;
+    const arrivals = options.watch ? await watchListener(cli, options.timeout) : undefined;
+    const answer = await withSpinner(cli, 'Asking for a test event', () => client.testSignature(signal));
+    const said = resultOf(client, answer);
+    if (said.failure || 'error' in answer) throw said.failure;
+
+    const reply = client.showable(answer).trim();
+    if (!cli.json) printRequest(cli, connection, said, reply);
+    const delivery =
+      arrivals &&
+      (await withSpinner(cli, 'Watching the listener', () => arrivals.first(said.eventId, signal)));
+    if (cli.json) {
+      const json = parseJson(reply);
+      const observed = arrivals && (delivery ? deliveryJson(delivery) : null);
+      terminal.json({
+        ...(isJsonObject(json) ? json : { status: answer.status, reply }),
+        ...addressJson(connection),
+        observed,
+      });
+    } else if (arrivals) printArrival(cli, delivery, said.eventId !== undefined, options.timeout);
+    else if (said.receiver === undefined)
+      terminal.note(
+        "That does not mean that it arrived. Look in your receiver's log, or add --watch beside rolchat listen.",
+      );
+    // A test event that --events filters out has still passed its checks.
+    const hasArrived = !arrivals || (delivery && (isGood(delivery) || delivery.outcome === 'filtered'));
+    return said.result === 'replayed' && hasArrived ? EXIT.ok : EXIT.refused;
+  },
+});

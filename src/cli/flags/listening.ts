@@ -1,0 +1,135 @@
+import { DAY } from '../../core/clock.ts';
+import { MB } from '../../core/units.ts';
+import { MAX_INBOUND_BYTES } from '../../providers/assumptions.ts';
+import { DEFAULT_HISTORY_LIMITS } from '../../storage/history-writer.ts';
+import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
+import type { Parser } from './flag.ts';
+import { defaulted, list, type OptionsOf, optional, toggle } from './flag.ts';
+import {
+  addressRange,
+  byteSize,
+  duration,
+  filePath,
+  headerWord,
+  matching,
+  port,
+  someText,
+  target,
+  waitingTime,
+  wholeNumber,
+} from './parsers.ts';
+import { DEFAULT_PORT, providerFlag, publicUrlFlag, tlsFlags } from './shared.ts';
+
+const store: Parser<string> = {
+  takes: 'sqlite, memory, or a redis:// or rediss:// URL',
+  parse: (text) =>
+    /^(sqlite|memory)$/.test(text) || (/^rediss?:\/\//.test(text) && URL.canParse(text)) ? text : undefined,
+};
+
+export const listenFlags = {
+  port: defaulted(
+    '-p, --port <port>',
+    'listen on this port; 0 picks a free one',
+    port,
+    String(DEFAULT_PORT),
+    { configKey: 'port' },
+  ),
+  host: defaulted('--host <address>', 'listen on this address', someText, '127.0.0.1', { configKey: 'host' }),
+  path: optional(
+    '--path <path>',
+    'take only this path',
+    matching(/^\/(?!.*[?#])[!-~]*$/, 'a path that starts with /, percent-encoded and without a query'),
+    { configKey: 'path' },
+  ),
+  forwardTo: optional('-f, --forward-to <target>', 'pass verified, new events to your app', target, {
+    configKey: 'forwardTo',
+  }),
+  noForward: toggle('--no-forward', 'forward nothing, whatever the config says'),
+  events: list(
+    '-e, --events <types>',
+    "take only these types, as in 'user.*'; acknowledge the rest",
+    someText,
+    { configKey: 'events' },
+  ),
+  forwardSecret: optional(
+    '--forward-secret <secret>',
+    'sign again with this, for an app that holds another secret',
+    someText,
+    { env: 'ROLCHAT_FORWARD_SECRET' },
+  ),
+  inspect: toggle('--inspect', 'serve the web inspector on a loopback port of its own'),
+  inspectPort: defaulted('--inspect-port <port>', "the inspector's port; 0 picks a free one", port, '0'),
+  provider: providerFlag,
+  ...secretFlags,
+  ...verifyingFlags,
+  verifyToken: verifyTokenFlag,
+  publicUrl: publicUrlFlag,
+  store: defaulted(
+    '--store <store>',
+    'where nonces and event ids are kept: sqlite, memory or a redis:// URL',
+    store,
+    'sqlite',
+    { env: 'ROLCHAT_STORE', configKey: 'store' },
+  ),
+  namespace: defaulted('--namespace <name>', 'put this before every key in Redis', headerWord, 'rolchat', {
+    configKey: 'namespace',
+  }),
+  noDedupe: toggle('--no-dedupe', 'process an event again each time that it comes'),
+  allowIp: list(
+    '--allow-ip <range>',
+    'take requests only from these addresses or CIDR ranges',
+    addressRange,
+    { configKey: 'allowIp' },
+  ),
+  maxBody: defaulted(
+    '--max-body <size>',
+    'answer 413 to a larger body',
+    byteSize(64 * MB, '64mb'),
+    `${MAX_INBOUND_BYTES / MB}mb`,
+    { configKey: 'maxBody' },
+  ),
+  trustProxy: toggle('--trust-proxy', "take the client's address from the proxy's X-Forwarded-For"),
+  tlsCert: optional('--tls-cert <file>', 'serve HTTPS with this PEM certificate', filePath),
+  tlsKey: optional('--tls-key <file>', "the certificate's PEM key", filePath),
+  ...tlsFlags,
+  historyCount: defaulted(
+    '--history-count <n>',
+    'keep at most this many events',
+    wholeNumber(1),
+    String(DEFAULT_HISTORY_LIMITS.count),
+    { configKey: 'historyCount' },
+  ),
+  historySize: defaulted(
+    '--history-size <size>',
+    'keep at most this much of them',
+    byteSize(MB * MB, '1024gb'),
+    `${DEFAULT_HISTORY_LIMITS.bytes / MB}mb`,
+    { configKey: 'historySize' },
+  ),
+  historyAge: defaulted(
+    '--history-age <duration>',
+    'keep them this long',
+    duration,
+    `${DEFAULT_HISTORY_LIMITS.ageMs / DAY}d`,
+    { configKey: 'historyAge' },
+  ),
+  respond: list(
+    '--respond <statuses>',
+    'answer new events with these in turn, as in 500,500,200',
+    wholeNumber(200, 599),
+  ),
+  delay: optional('--delay <duration>', 'wait this long before answering a new event', waitingTime),
+  exitAfter: optional(
+    '--exit-after <n>',
+    'exit once this many requests have passed verification, whatever their answer',
+    wholeNumber(1),
+  ),
+  timeout: optional(
+    '--timeout <duration>',
+    'exit after this long, with 1 if those deliveries did not come',
+    waitingTime,
+  ),
+  quiet: toggle('-q, --quiet', 'print no lines for deliveries'),
+};
+
+export type ListenOptions = OptionsOf<typeof listenFlags>;

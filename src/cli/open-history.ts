@@ -1,0 +1,27 @@
+import { existsSync } from 'node:fs';
+import { usageFailure } from '../core/errors.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
+import { IN_MEMORY, openDatabase } from '../storage/database.ts';
+import { History } from '../storage/history.ts';
+import { STATE_SCHEMA, stateFilePath } from '../storage/state-file.ts';
+import type { Cli } from './command.ts';
+
+/** Where nothing has been received yet, this is an empty history and makes no file unless told to. */
+export async function openHistory(cli: Cli, { create = false } = {}): Promise<History> {
+  const path = stateFilePath(cli.stateDir);
+  const database = await openDatabase(create || existsSync(path) ? path : IN_MEMORY, STATE_SCHEMA);
+  cli.defer(() => database.close());
+  return new History(database);
+}
+
+export function findDelivery(history: History, id: string): RecordedDelivery {
+  const delivery = history.find(id);
+  if (delivery) return delivery;
+  if (id === 'latest')
+    throw usageFailure('unknown_delivery', 'The history is empty.', 'It fills while "rolchat listen" runs.');
+  throw usageFailure(
+    'unknown_delivery',
+    `There is no delivery "${id}" in the history.`,
+    'See the ids with: rolchat history list',
+  );
+}

@@ -1,0 +1,32 @@
+import type { Flag } from '../flags/flag.ts';
+import { confidential, defaulted, type OptionsOf, optional, toggle } from '../flags/flag.ts';
+import { anyText, someText, target, waitingTime } from '../flags/parsers.ts';
+import { dotenvFlag, providerFlag, tlsFlags } from '../flags/shared.ts';
+
+export const apiFlags = {
+  apiUrl: optional('--api-url <url>', "the API's base URL; there is no default", target, {
+    env: 'ROLCHAT_API_URL',
+    configKey: 'apiUrl',
+  }),
+  // Checked later: a parser's refusal would quote it.
+  token: confidential(optional('--token <token>', 'the API token', anyText, { env: 'ROLCHAT_API_TOKEN' })),
+  pluginId: optional('--plugin-id <id>', "the plugin's id", someText, {
+    env: 'ROLCHAT_PLUGIN_ID',
+    configKey: 'pluginId',
+  }),
+  provider: providerFlag,
+  sandbox: toggle('--sandbox', 'call the running sandbox instead'),
+  dotenv: dotenvFlag,
+  timeout: defaulted('--timeout <duration>', 'wait this long for an answer', waitingTime, '30s'),
+  ...tlsFlags,
+};
+
+export type ApiOptions = OptionsOf<typeof apiFlags>;
+
+export const yesFlag = toggle('-y, --yes', 'do not ask for confirmation');
+
+/** The flags that choose the host and the plugin, to repeat in a suggested command. */
+export function connectionFlags(withDotenv = true): Flag<unknown>[] {
+  const { apiUrl, token, pluginId, sandbox, dotenv, ca, insecure } = apiFlags;
+  return [apiUrl, token, pluginId, sandbox, ...(withDotenv ? [dotenv] : []), ca, insecure];
+}

@@ -1,0 +1,32 @@
+import { shellWord } from '../../capture/curl.ts';
+import type { Cli } from '../command.ts';
+import { type Flag, longName } from '../flags/flag.ts';
+import { globalFlags } from '../flags/shared.ts';
+
+/** One word for the shells of this system. cmd.exe knows no single quotes; it and PowerShell take double ones. */
+export function commandWord(text: string, platform = process.platform): string {
+  if (platform !== 'win32') return shellWord(text);
+  return /^[\w+:./\\-]+$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`;
+}
+
+/**
+ * A command to suggest, which works in another terminal. So it repeats those of `flags` that came from
+ * the command line or the environment, and what chooses the config and the state folder.
+ */
+export function commandLine(
+  cli: Cli,
+  words: readonly string[],
+  flags: readonly Flag<unknown>[] = [],
+): string {
+  const repeated = [...flags, globalFlags.config, globalFlags.profile, globalFlags.stateDir].flatMap(
+    (flag) => {
+      const { origin, words: values } = cli.setting(flag);
+      if (origin !== 'flag' && origin !== 'environment') return [];
+      if (!flag.parser) return [longName(flag)];
+      if (flag.isSecret)
+        return origin === 'flag' ? [`${longName(flag)} <the same ${longName(flag).slice(2)}>`] : [];
+      return values.map((value) => `${longName(flag)} ${commandWord(value)}`);
+    },
+  );
+  return ['rolchat', ...words.map((word) => commandWord(word)), ...repeated].join(' ');
+}

@@ -1,0 +1,64 @@
+export const CHECK_NAMES = ['freshness', 'signature', 'nonce', 'parse', 'dedupe'] as const;
+
+export type CheckName = (typeof CHECK_NAMES)[number];
+
+/** Why a check ended as it did. Code goes by this; the wording of `reason` may change. */
+export type CheckCode =
+  | 'ok'
+  | 'not_reached'
+  | 'not_applicable'
+  | 'malformed'
+  | 'stale'
+  | 'future'
+  | 'mismatch'
+  | 'secret_expired'
+  | 'nonce_used'
+  | 'duplicate'
+  | 'in_progress'
+  | 'unavailable'
+  /** Recorded before checks had codes. */
+  | 'unknown';
+
+export interface Check {
+  readonly name: CheckName;
+  readonly result: 'passed' | 'failed' | 'skipped';
+  readonly code: CheckCode;
+  readonly reason: string;
+  /** Freshness only. Negative when the timestamp is in the future. */
+  readonly ageSeconds?: number;
+  readonly toleranceSeconds?: number;
+}
+
+export const NOT_REACHED = 'not reached';
+
+export function passed(name: CheckName, reason: string): Check {
+  return { name, result: 'passed', code: 'ok', reason };
+}
+
+export function failed(name: CheckName, code: CheckCode, reason: string): Check {
+  return { name, result: 'failed', code, reason };
+}
+
+export function skipped(name: CheckName, reason: string, code: CheckCode = 'not_applicable'): Check {
+  return { name, result: 'skipped', code, reason };
+}
+
+/** What the checks found. The terminal, JSON, history and the inspector all render this one value. */
+export interface Trail {
+  /** All five, in order. */
+  readonly checks: readonly Check[];
+  /** Worth knowing, and no part of the verdict. */
+  readonly notes: readonly string[];
+  /** Both are known only once the signature holds. */
+  readonly eventId?: string;
+  readonly eventType?: string;
+}
+
+/** Marks those after the last one that ran as not reached. */
+export function allFive(checks: readonly Check[]): Check[] {
+  return CHECK_NAMES.map((name, index) => checks[index] ?? skipped(name, NOT_REACHED, 'not_reached'));
+}
+
+export function checkOf({ checks }: Pick<Trail, 'checks'>, name: CheckName): Check {
+  return checks.find((check) => check.name === name) ?? skipped(name, NOT_REACHED, 'not_reached');
+}

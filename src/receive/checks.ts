@@ -1,0 +1,162 @@
+import type { Check, CheckName, Trail } from '../core/checks.ts';
+import { allFive, failed, passed, skipped } from '../core/checks.ts';
+import { SECOND } from '../core/clock.ts';
+import { messageOf } from '../core/errors.ts';
+import type { WireRequest } from '../core/request.ts';
+import { header } from '../core/request.ts';
+import type { Secret } from '../core/secret.ts';
+import { quoted, shorten } from '../core/text.ts';
+import { formatDuration } from '../core/units.ts';
+import type { Outcome, Result } from '../history/delivery.ts';
+import { MAX_ID_LENGTH } from '../providers/assumptions.ts';
+import type { HandshakeReply, Provider } from '../providers/provider.ts';
+import { checkFreshness } from './freshness.ts';
+import { identifyEvent, idInHeader } from './identify.ts';
+import { checkParse } from './parse.ts';
+import { checkSignature } from './signature.ts';
+import type { ClaimResult, Store } from './store.ts';
+import { newOwner } from './store.ts';
+
+export const STORE_DOWN = 'the store is unavailable';
+
+/** How long an event's claim outlives a receiver that was killed. Shorter than the wait before RolChat's first retry. */
+export const LEASE_MS = 10 * SECOND;
+
+export interface Checking {
+  readonly provider: Provider;
+  readonly secrets: readonly Secret[];
+  readonly store: Store;
+  /** Event ids of one scope never count as duplicates in another. */
+  readonly scope?: string;
+  /** For a provider that subscribes with a token of its own. */
+  readonly verifyToken?: Secret;
+  /** Turns deduplication off, and says why. */
+  readonly skipDedupe?: string;
+  /** Processes an event even if it has been processed, for a replay that the user asked for. */
+  readonly allowsRepeat?: boolean;
+}
+
+/** The right to handle an event. Whoever gets it must commit or release it. */
+export interface EventClaim {
+  readonly key: string;
+  readonly owner: string;
+  readonly rememberMs: number;
+}
+
+/** `accepted` means that the event is now to be handled. */
+export interface Verdict extends Trail, Result {
+  readonly json?: unknown;
+  readonly claim?: EventClaim;
+  /** What the store threw, where that is why the request was rejected. */
+  readonly error?: unknown;
+}
+
+export function eventKey({ provider, scope }: Pick<Checking, 'provider' | 'scope'>, eventId: string): string {
+  return `${provider.id}${scope ? `@${scope}` : ''}:event:${eventId}`;
+}
+
+/** The five checks, in the protocol's order. A rejection is a value. */
+export async function runChecks(checking: Checking, request: WireRequest, nowMs: number): Promise<Verdict> {
+  const { provider, secrets, store } = checking;
+  const checks: Check[] = [];
+  const notes: string[] = [];
+  const owner = newOwner();
+  let eventId: string | undefined;
+  let eventType: string | undefined;
+  let json: unknown;
+
+  function verdict(outcome: Outcome, status: number, more?: Partial<Verdict>): Verdict {
+    return { outcome, status, checks: allFive(checks), notes, eventId, eventType, json, ...more };
+  }
+  function reject(status: number, check: Check, forSender = check.reason): Verdict {
+    checks.push(check);
+    return verdict('rejected', status, { reason: `${check.name}: ${forSender}` });
+  }
+  function acceptUnclaimed(reason: string): Verdict {
+    checks.push(skipped('dedupe', reason));
+    return verdict('accepted', 200);
+  }
+  const shakeHands = ({ reply, reason, refused }: HandshakeReply): Verdict =>
+    verdict(refused ? 'rejected' : 'handshake', reply.status, { reason, reply });
+  const storeDown = (name: CheckName, error: unknown): Verdict => ({
+    ...reject(503, failed(name, 'unavailable', `${STORE_DOWN}: ${messageOf(error)}`), STORE_DOWN),
+    error,
+  });
+
+  const opening = provider.handshake?.unsigned?.(request, checking.verifyToken);
+  if (opening) return shakeHands(opening);
+
+  const userAgent = header(request, 'User-Agent');
+  if (provider.userAgent && userAgent !== provider.userAgent) {
+    notes.push(
+      `The user agent is ${userAgent ? quoted(userAgent) : 'missing'}; ${provider.name} sends "${provider.userAgent}".`,
+    );
+  }
+
+  const freshness = checkFreshness(provider, request, nowMs);
+  if (freshness.result === 'failed') return reject(400, freshness);
+  checks.push(freshness);
+
+  const signature = checkSignature(provider, request, secrets, nowMs);
+  if (signature.result === 'failed') return reject(401, signature);
+  checks.push(signature);
+
+  if (provider.nonce) {
+    const { lifeMs } = provider.nonce;
+    const nonce = idInHeader(request, [provider.nonce.header]);
+    if ('problem' in nonce) return reject(400, failed('nonce', 'malformed', nonce.problem));
+    try {
+      if ((await store.claim(`${provider.id}:nonce:${nonce.id}`, owner, lifeMs)) !== 'won')
+        return reject(
+          409,
+          failed('nonce', 'nonce_used', `already used within the last ${formatDuration(lifeMs)}`),
+        );
+    } catch (error) {
+      return storeDown('nonce', error);
+    }
+    checks.push(passed('nonce', 'first use'));
+  } else checks.push(skipped('nonce', `${provider.name} sends no nonce`));
+
+  const parsed = checkParse(provider, request);
+  if (parsed.check.result === 'failed') return reject(400, parsed.check);
+  checks.push(parsed.check);
+  json = parsed.json;
+  eventType = provider.eventType(request, json);
+  eventType &&= shorten(eventType, MAX_ID_LENGTH);
+
+  const challenge = provider.handshake?.signed?.(json);
+  if (challenge) return shakeHands(challenge);
+
+  if (!provider.eventId) return acceptUnclaimed(`${provider.name} sends no event id`);
+  const { required, rememberMs } = provider.eventId;
+  const identity = identifyEvent(provider.eventId, request, json);
+  if ('problem' in identity) {
+    return identity.absent && !required
+      ? acceptUnclaimed(identity.problem)
+      : reject(400, failed('dedupe', 'malformed', identity.problem));
+  }
+  eventId = identity.id;
+  if (identity.note) notes.push(identity.note);
+  if (checking.skipDedupe) return acceptUnclaimed(checking.skipDedupe);
+
+  const key = eventKey(checking, eventId);
+  let claim: ClaimResult;
+  try {
+    claim = await store.claim(key, owner, LEASE_MS);
+  } catch (error) {
+    return storeDown('dedupe', error);
+  }
+  // The first copy may still fail, so this one must be neither processed nor acknowledged.
+  if (claim === 'held')
+    return reject(503, failed('dedupe', 'in_progress', 'another copy of this event is being handled'));
+  if (claim === 'committed' && checking.allowsRepeat)
+    return acceptUnclaimed('already processed, and replayed on request');
+  if (claim === 'committed') {
+    checks.push(
+      failed('dedupe', 'duplicate', `already processed within the last ${formatDuration(rememberMs)}`),
+    );
+    return verdict('duplicate', 200);
+  }
+  checks.push(passed('dedupe', 'new event'));
+  return verdict('accepted', 200, { claim: { key, owner, rememberMs } });
+}

@@ -1,0 +1,77 @@
+import { usageFailure } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
+import { type JsonNode, keyOf, writeJsonTree } from '../core/json-tree.ts';
+import { FORM_TYPE, type Header, withHeaders } from '../core/request.ts';
+import { didYouMean } from '../core/suggest.ts';
+import { listed } from '../core/text.ts';
+import type { Provider, Sample } from '../providers/provider.ts';
+import { readValue, removeField, setField } from './edit-json.ts';
+import { idInBody, type OutgoingEvent } from './outgoing.ts';
+
+export interface SampleChanges {
+  readonly id?: string;
+  readonly set?: readonly { readonly path: string; readonly value: string }[];
+  readonly remove?: readonly string[];
+  readonly headers?: readonly Header[];
+}
+
+export interface SampleEvent extends OutgoingEvent {
+  readonly type: string;
+  /** Whatever the user might not have meant. */
+  readonly notes: readonly string[];
+}
+
+function findSample(provider: Provider, type: string): { sample: Sample; note?: string } {
+  const samples = { ...provider.samples, ...provider.assumedSamples };
+  const types = Object.keys(samples);
+  const sample = types.includes(type) ? samples[type] : undefined;
+  if (sample) return { sample };
+  const { emptyEvent } = provider;
+  if (!emptyEvent || !/^[\w:/-]+(\.[\w:/-]+)*$/.test(type)) {
+    throw usageFailure(
+      'unknown_event_type',
+      `${provider.name} has no event type "${type}".`,
+      `${didYouMean(type, types)}Its samples are ${listed(types, 'and')}.`,
+    );
+  }
+  return {
+    sample: { description: type, body: (stamp) => emptyEvent(type, stamp) },
+    note: `"${type}" has no sample, so its data holds only what you give. ${didYouMean(type, types)}`.trim(),
+  };
+}
+
+function formEncode(root: JsonNode): string {
+  const textOf = (node: JsonNode): string =>
+    node.kind === 'scalar' && node.source.startsWith('"') ? JSON.parse(node.source) : writeJsonTree(node);
+  const members = root.kind === 'object' ? root.members : [];
+  return new URLSearchParams(
+    members.map((member): [string, string] => [keyOf(member), textOf(member.value)]),
+  ).toString();
+}
+
+export function sampleEvent(
+  provider: Provider,
+  type: string,
+  nowMs: number,
+  changes: SampleChanges = {},
+): SampleEvent {
+  const { sample, note } = findSample(provider, type);
+  const id = changes.id ?? provider.eventId?.generate() ?? newId('evt');
+  const tree = readValue(JSON.stringify(sample.body({ id, nowMs })));
+  const added = (changes.set ?? []).flatMap(({ path, value }) => {
+    const addition = setField(tree, path, readValue(value));
+    // Without a sample, every field of `data` is new.
+    return addition && !(note && path.startsWith('data')) ? addition : [];
+  });
+  for (const path of changes.remove ?? []) removeField(tree, path);
+
+  const body = Buffer.from(sample.form ? formEncode(tree) : writeJsonTree(tree));
+  const headers: Header[] = sample.form ? [['Content-Type', FORM_TYPE]] : [];
+  return {
+    id: provider.eventId && (changes.id ?? idInBody(provider, body) ?? id),
+    type,
+    body,
+    headers: withHeaders({ headers }, changes.headers ?? []).headers,
+    notes: [...(note ? [note] : []), ...added],
+  };
+}

@@ -1,0 +1,52 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { openDatabase } from '../../src/storage/database.ts';
+import { GroupCommit } from '../../src/storage/group-commit.ts';
+import { sqliteState, withSharedStore } from '../../src/storage/listener-state.ts';
+import { SqliteClaims } from '../../src/storage/sqlite-claims.ts';
+import { STATE_SCHEMA, stateFilePath } from '../../src/storage/state-file.ts';
+import { scratchFolder } from '../support/cli.ts';
+import { manualClock } from '../support/clock.ts';
+
+async function open(folder = scratchFolder()) {
+  const database = await openDatabase(stateFilePath(folder), STATE_SCHEMA);
+  onTestFinished(() => database.close());
+  return database;
+}
+
+test('every commit is synced to disk', async () => {
+  // 2 is FULL.
+  expect((await open()).get('PRAGMA synchronous').number('synchronous')).toBe(2);
+});
+
+test('beside a shared store, a delivery is on disk by the time that it has its id', async () => {
+  const folder = scratchFolder();
+  const state = withSharedStore(await sqliteState(folder, manualClock()), { close: async () => {} });
+  onTestFinished(state.close);
+  const reader = await open(folder);
+  const request = { method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) };
+  await state.journal.record({
+    receivedAtMs: 1713615825_000,
+    provider: 'rolchat',
+    outcome: 'accepted',
+    localUrl: '/',
+    checks: [],
+    request,
+  });
+  expect(reader.get('SELECT count(*) AS count FROM deliveries').number('count')).toBe(1);
+});
+
+test('the sweep frees expired keys, and no others', async () => {
+  const [database, clock] = [await open(), manualClock()];
+  const group = new GroupCommit(database);
+  const claims = new SqliteClaims(database, group, clock);
+  const { store } = claims;
+  await group.durably(() =>
+    Promise.all([
+      store.claim('lapsed', 'a', 1000),
+      store.claim('live', 'a', 1001),
+      store.commit('done', 'a', 1001),
+    ]),
+  );
+  await group.durably(() => claims.sweep(clock.now() + 1000));
+  expect(database.all('SELECT key FROM claims').map((row) => row.text('key'))).toEqual(['done', 'live']);
+});
