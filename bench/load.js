@@ -6,7 +6,6 @@ import { quantile } from './statistics.js';
 
 export const SECRET = 'bench';
 const CONNECTIONS = 64;
-const BODY_BYTES = 1024;
 
 export const newUlid = (timeMs) => ulid(timeMs, () => randomInt(32) / 32);
 
@@ -19,17 +18,17 @@ export async function freePort() {
 }
 
 /** Built beforehand, so that the generator takes as little as it can of the machine that it shares. */
-export function signedRequests(count) {
+export function signedRequests(count, bodyBytes = 1024) {
   const timestamp = Math.floor(Date.now() / 1000);
   return Array.from({ length: count }, () => {
     const id = `evt_${newUlid()}`;
-    const body = `${`{"id":"${id}","type":"conversation.created","data":{"text":"`.padEnd(BODY_BYTES - 3, 'x')}"}}`;
+    const body = `${`{"id":"${id}","type":"conversation.created","data":{"text":"`.padEnd(bodyBytes - 3, 'x')}"}}`;
     const head = [
       'POST / HTTP/1.1',
       'Host: 127.0.0.1',
       'Content-Type: application/json',
       'User-Agent: RolChat-Webhook/1.0',
-      `Content-Length: ${BODY_BYTES}`,
+      `Content-Length: ${bodyBytes}`,
       `X-RolChat-Timestamp: ${timestamp}`,
       `X-RolChat-Signature: sha256=${createHmac('sha256', SECRET).update(`${timestamp}.${body}`).digest('hex')}`,
       `X-RolChat-Nonce: nonce_${newUlid()}`,

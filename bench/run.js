@@ -1,11 +1,17 @@
 import { cpus, totalmem } from 'node:os';
 import { benchCommands } from './commands.js';
+import { benchHistory } from './history.js';
 import { benchStartUp } from './start-up.js';
 import { benchThroughput } from './throughput.js';
 
 console.log(
   `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node ${process.version}\n`,
 );
-benchStartUp();
-await benchCommands();
-await benchThroughput();
+const parts = {
+  'start-up': benchStartUp,
+  commands: benchCommands,
+  throughput: benchThroughput,
+  history: benchHistory,
+};
+const chosen = process.argv.slice(2);
+for (const name of chosen.length > 0 ? chosen : Object.keys(parts)) await parts[name]();

@@ -158,6 +158,8 @@ _rolchat_look_up() {
     'rolchat listen -f' | \
     'rolchat listen --forward-to' | \
     'rolchat listen --forward-secret' | \
+    'rolchat listen --forward-header' | \
+    'rolchat listen --forward-timeout' | \
     'rolchat listen --inspect-port' | \
     'rolchat listen -s' | \
     'rolchat listen --secret' | \
@@ -182,18 +184,32 @@ _rolchat_look_up() {
     'rolchat history list --limit' | \
     'rolchat history list --since' | \
     'rolchat history list --until' | \
+    'rolchat history list --event-id' | \
+    'rolchat history list --route' | \
+    'rolchat history list --search' | \
     'rolchat history list --profile' | \
     'rolchat history show --profile' | \
     'rolchat history replay --to' | \
     'rolchat history replay --since' | \
     'rolchat history replay --until' | \
+    'rolchat history replay --event-id' | \
+    'rolchat history replay --route' | \
+    'rolchat history replay --search' | \
     'rolchat history replay -s' | \
     'rolchat history replay --secret' | \
+    'rolchat history replay --public-key' | \
     'rolchat history replay --public-url' | \
+    'rolchat history replay --forward-secret' | \
+    'rolchat history replay --forward-header' | \
+    'rolchat history replay --forward-timeout' | \
+    'rolchat history replay --store' | \
     'rolchat history replay --profile' | \
     'rolchat history export --limit' | \
     'rolchat history export --since' | \
     'rolchat history export --until' | \
+    'rolchat history export --event-id' | \
+    'rolchat history export --route' | \
+    'rolchat history export --search' | \
     'rolchat history export --profile' | \
     'rolchat history clear' | \
     'rolchat history clear --profile' | \
@@ -202,6 +218,7 @@ _rolchat_look_up() {
     'rolchat trigger -d' | \
     'rolchat trigger --data' | \
     'rolchat trigger --to' | \
+    'rolchat trigger --route' | \
     'rolchat trigger -s' | \
     'rolchat trigger --secret' | \
     'rolchat trigger --public-url' | \
@@ -218,6 +235,7 @@ _rolchat_look_up() {
     'rolchat send -d' | \
     'rolchat send --data' | \
     'rolchat send --to' | \
+    'rolchat send --route' | \
     'rolchat send -s' | \
     'rolchat send --secret' | \
     'rolchat send --public-url' | \
@@ -233,6 +251,7 @@ _rolchat_look_up() {
     'rolchat send --profile' | \
     'rolchat sign -d' | \
     'rolchat sign --data' | \
+    'rolchat sign --route' | \
     'rolchat sign -s' | \
     'rolchat sign --secret' | \
     'rolchat sign --timestamp' | \
@@ -256,6 +275,7 @@ _rolchat_look_up() {
     'rolchat verify --profile' | \
     'rolchat check' | \
     'rolchat check --to' | \
+    'rolchat check --route' | \
     'rolchat check -s' | \
     'rolchat check --secret' | \
     'rolchat check --run' | \
@@ -314,16 +334,19 @@ _rolchat_look_up() {
     'rolchat secret generate' | \
     'rolchat secret generate --profile' | \
     'rolchat secret show' | \
+    'rolchat secret show --route' | \
     'rolchat secret show -s' | \
     'rolchat secret show --secret' | \
     'rolchat secret show --profile' | \
     'rolchat secret rotate' | \
+    'rolchat secret rotate --route' | \
     'rolchat secret rotate --api-url' | \
     'rolchat secret rotate --token' | \
     'rolchat secret rotate --plugin-id' | \
     'rolchat secret rotate --timeout' | \
     'rolchat secret rotate --profile' | \
     'rolchat secret revoke' | \
+    'rolchat secret revoke --route' | \
     'rolchat secret revoke --api-url' | \
     'rolchat secret revoke --token' | \
     'rolchat secret revoke --plugin-id' | \
@@ -386,9 +409,7 @@ _rolchat_look_up() {
     'rolchat init:flags')
       offer='--provider --to --secret-in --api-url --plugin-id --receiver --ci --no-ci --yes --force --json --config --profile --state-dir --debug --help' ;;
     'rolchat init --provider' | \
-    'rolchat listen --provider' | \
     'rolchat trigger --provider' | \
-    'rolchat send --provider' | \
     'rolchat sign --provider' | \
     'rolchat verify --provider' | \
     'rolchat check --provider' | \
@@ -399,15 +420,14 @@ _rolchat_look_up() {
     'rolchat test-signature --provider' | \
     'rolchat dlq replay --provider' | \
     'rolchat dlq list --provider' | \
-    'rolchat dlq show --provider' | \
-    'rolchat config show --provider')
+    'rolchat dlq show --provider')
       offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify' ;;
     'rolchat init --secret-in')
       offer='dotenv file env' ;;
     'rolchat init --receiver')
       offer='none node python go ruby php' ;;
     'rolchat listen:flags')
-      offer='--port --host --path --forward-to --no-forward --events --forward-secret --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
+      offer='--port --host --path --forward-to --no-forward --events --forward-secret --forward-header --forward-timeout --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
     'rolchat listen -e' | \
     'rolchat listen --events' | \
     'rolchat history list --type' | \
@@ -421,41 +441,49 @@ _rolchat_look_up() {
     'rolchat sandbox endpoint edit --events' | \
     'rolchat dlq replay --type' | \
     'rolchat dlq list --type')
-      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left ping message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push app_mention url_verification orders/create' ;;
+      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push ping app_mention url_verification orders/create' ;;
+    'rolchat listen --provider' | \
+    'rolchat history list --provider' | \
+    'rolchat history replay --provider' | \
+    'rolchat history export --provider' | \
+    'rolchat send --provider' | \
+    'rolchat config show --provider')
+      offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify none' ;;
     'rolchat history')
       offer='list show replay export clear' ;;
     'rolchat history list:flags')
-      offer='--limit --outcome --type --since --until --json --config --profile --state-dir --debug --help' ;;
+      offer='--limit --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
     'rolchat history list --outcome' | \
+    'rolchat history replay --outcome' | \
     'rolchat history export --outcome')
-      offer='accepted duplicate rejected filtered handshake failed' ;;
+      offer='accepted duplicate rejected filtered handshake failed pending' ;;
     'rolchat history show' | \
     'rolchat history replay' | \
     'rolchat history export')
       offer=latest ;;
     'rolchat history replay:flags')
-      offer='--to --failed --type --since --until --as-is --new-id --edit --sign-rejected --dry-run --secret --secret-file --dotenv --sandbox --public-url --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--to --failed --outcome --type --since --until --event-id --provider --route --search --all-projects --as-is --new-id --edit --sign-rejected --dry-run --yes --secret --secret-file --dotenv --sandbox --public-key --public-url --forward-secret --forward-header --forward-timeout --store --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat history export:flags')
-      offer='--format --limit --outcome --type --since --until --json --config --profile --state-dir --debug --help' ;;
+      offer='--format --limit --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
     'rolchat history export --format')
       offer='http har curl' ;;
     'rolchat history clear:flags')
-      offer='--yes --json --config --profile --state-dir --debug --help' ;;
+      offer='--all-projects --yes --json --config --profile --state-dir --debug --help' ;;
     'rolchat trigger:flags')
-      offer='--list --set --remove --data --to --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--list --set --remove --data --to --route --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat trigger --fault' | \
     'rolchat send --fault')
       offer='stale future bad-signature tampered unsigned replay duplicate' ;;
     'rolchat send:flags')
-      offer='--data --inbound --to --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--data --inbound --to --route --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign:flags')
-      offer='--data --format --provider --secret --secret-file --dotenv --sandbox --timestamp --event-id --nonce --url --header --json --config --profile --state-dir --debug --help' ;;
+      offer='--data --format --provider --route --secret --secret-file --dotenv --sandbox --timestamp --event-id --nonce --url --header --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign --format')
       offer='headers signature canonical curl http' ;;
     'rolchat verify:flags')
       offer='--body --header --computed --now --url --method --entry --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --json --config --profile --state-dir --debug --help' ;;
     'rolchat check:flags')
-      offer='--to --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--to --route --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox')
       offer='start emit advance status endpoint log audit reset' ;;
     'rolchat sandbox start:flags')
@@ -480,10 +508,10 @@ _rolchat_look_up() {
     'rolchat secret generate:flags')
       offer='--provider --json --config --profile --state-dir --debug --help' ;;
     'rolchat secret show:flags')
-      offer='--reveal --provider --secret --secret-file --dotenv --sandbox --json --config --profile --state-dir --debug --help' ;;
+      offer='--reveal --route --provider --secret --secret-file --dotenv --sandbox --json --config --profile --state-dir --debug --help' ;;
     'rolchat secret rotate:flags' | \
     'rolchat secret revoke:flags')
-      offer='--save --reveal --dry-run --yes --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--route --save --reveal --dry-run --yes --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat test-signature:flags')
       offer='--watch --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat dlq')

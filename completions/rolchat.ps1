@@ -196,6 +196,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat listen -f',
         'rolchat listen --forward-to',
         'rolchat listen --forward-secret',
+        'rolchat listen --forward-header',
+        'rolchat listen --forward-timeout',
         'rolchat listen --inspect-port',
         'rolchat listen -s',
         'rolchat listen --secret',
@@ -220,18 +222,32 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat history list --limit',
         'rolchat history list --since',
         'rolchat history list --until',
+        'rolchat history list --event-id',
+        'rolchat history list --route',
+        'rolchat history list --search',
         'rolchat history list --profile',
         'rolchat history show --profile',
         'rolchat history replay --to',
         'rolchat history replay --since',
         'rolchat history replay --until',
+        'rolchat history replay --event-id',
+        'rolchat history replay --route',
+        'rolchat history replay --search',
         'rolchat history replay -s',
         'rolchat history replay --secret',
+        'rolchat history replay --public-key',
         'rolchat history replay --public-url',
+        'rolchat history replay --forward-secret',
+        'rolchat history replay --forward-header',
+        'rolchat history replay --forward-timeout',
+        'rolchat history replay --store',
         'rolchat history replay --profile',
         'rolchat history export --limit',
         'rolchat history export --since',
         'rolchat history export --until',
+        'rolchat history export --event-id',
+        'rolchat history export --route',
+        'rolchat history export --search',
         'rolchat history export --profile',
         'rolchat history clear',
         'rolchat history clear --profile',
@@ -240,6 +256,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat trigger -d',
         'rolchat trigger --data',
         'rolchat trigger --to',
+        'rolchat trigger --route',
         'rolchat trigger -s',
         'rolchat trigger --secret',
         'rolchat trigger --public-url',
@@ -256,6 +273,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat send -d',
         'rolchat send --data',
         'rolchat send --to',
+        'rolchat send --route',
         'rolchat send -s',
         'rolchat send --secret',
         'rolchat send --public-url',
@@ -271,6 +289,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat send --profile',
         'rolchat sign -d',
         'rolchat sign --data',
+        'rolchat sign --route',
         'rolchat sign -s',
         'rolchat sign --secret',
         'rolchat sign --timestamp',
@@ -294,6 +313,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat verify --profile',
         'rolchat check',
         'rolchat check --to',
+        'rolchat check --route',
         'rolchat check -s',
         'rolchat check --secret',
         'rolchat check --run',
@@ -352,16 +372,19 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat secret generate',
         'rolchat secret generate --profile',
         'rolchat secret show',
+        'rolchat secret show --route',
         'rolchat secret show -s',
         'rolchat secret show --secret',
         'rolchat secret show --profile',
         'rolchat secret rotate',
+        'rolchat secret rotate --route',
         'rolchat secret rotate --api-url',
         'rolchat secret rotate --token',
         'rolchat secret rotate --plugin-id',
         'rolchat secret rotate --timeout',
         'rolchat secret rotate --profile',
         'rolchat secret revoke',
+        'rolchat secret revoke --route',
         'rolchat secret revoke --api-url',
         'rolchat secret revoke --token',
         'rolchat secret revoke --plugin-id',
@@ -446,9 +469,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--help' = 'show this help'
     } }
     if ($key -cin 'rolchat init --provider',
-        'rolchat listen --provider',
         'rolchat trigger --provider',
-        'rolchat send --provider',
         'rolchat sign --provider',
         'rolchat verify --provider',
         'rolchat check --provider',
@@ -459,8 +480,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat test-signature --provider',
         'rolchat dlq replay --provider',
         'rolchat dlq list --provider',
-        'rolchat dlq show --provider',
-        'rolchat config show --provider') { return [ordered]@{
+        'rolchat dlq show --provider') { return [ordered]@{
         'rolchat' = 'rolchat'
         'rolchat-automation' = 'rolchat-automation'
         'telm' = 'telm'
@@ -495,6 +515,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--no-forward' = 'forward nothing, whatever the config says'
         '--events' = 'take only these types, as in ''user.*''; acknowledge the rest'
         '--forward-secret' = 'sign again with this, for an app that holds another secret'
+        '--forward-header' = 'add a header for your app, as ''Name: value'' (repeatable)'
+        '--forward-timeout' = 'wait this long for your app, instead of just short of the provider''s time'
         '--inspect' = 'serve the web inspector on a loopback port of its own'
         '--inspect-port' = 'the inspector''s port; 0 picks a free one'
         '--provider' = 'whose webhooks these are'
@@ -507,7 +529,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--verify-token' = 'the token of the subscription handshake (Meta)'
         '--public-url' = 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)'
         '--store' = 'where nonces and event ids are kept: sqlite, memory or a redis:// URL'
-        '--namespace' = 'put this before every key in Redis'
+        '--namespace' = 'your app''s name, so that its copies share their event ids; Redis needs one'
         '--no-dedupe' = 'process an event again each time that it comes'
         '--allow-ip' = 'take requests only from these addresses or CIDR ranges'
         '--max-body' = 'answer 413 to a larger body'
@@ -552,7 +574,6 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'user.muted' = 'user.muted'
         'user.joined' = 'user.joined'
         'user.left' = 'user.left'
-        'ping' = 'ping'
         'message.received' = 'message.received'
         'call.completed' = 'call.completed'
         'message-received' = 'message-received'
@@ -561,16 +582,37 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'customer.created' = 'customer.created'
         'contact.created' = 'contact.created'
         'push' = 'push'
+        'ping' = 'ping'
         'app_mention' = 'app_mention'
         'url_verification' = 'url_verification'
         'orders/create' = 'orders/create'
     } }
+    if ($key -cin 'rolchat listen --provider',
+        'rolchat history list --provider',
+        'rolchat history replay --provider',
+        'rolchat history export --provider',
+        'rolchat send --provider',
+        'rolchat config show --provider') { return [ordered]@{
+        'rolchat' = 'rolchat'
+        'rolchat-automation' = 'rolchat-automation'
+        'telm' = 'telm'
+        'twilio' = 'twilio'
+        'telnyx' = 'telnyx'
+        'bandwidth' = 'bandwidth'
+        'meta' = 'meta'
+        'stripe' = 'stripe'
+        'standard' = 'standard'
+        'github' = 'github'
+        'slack' = 'slack'
+        'shopify' = 'shopify'
+        'none' = 'none'
+    } }
     if ($key -cin 'rolchat history') { return [ordered]@{
         'list' = 'List deliveries, newest first'
         'show' = 'Show a delivery''s request, checks and answer'
-        'replay' = 'Send deliveries again, signed anew'
+        'replay' = 'Send deliveries to your app again, signed anew'
         'export' = 'Print deliveries as raw HTTP, HAR or curl'
-        'clear' = 'Delete the history, but not the nonces and event ids'
+        'clear' = 'Delete this project''s history, but not the nonces and event ids'
     } }
     if ($key -cin 'rolchat history list:flags') { return [ordered]@{
         '--limit' = 'list at most this many'
@@ -578,6 +620,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--type' = 'only these event types; ''user.*'' works'
         '--since' = 'only from this time, or from so long ago, as in 2h'
         '--until' = 'only up to this time'
+        '--event-id' = 'only these events'
+        '--provider' = 'only these providers'''
+        '--route' = 'only these routes'''
+        '--search' = 'only those with this text in their body, headers or outcome'
+        '--all-projects' = 'take other projects'' deliveries too'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
         '--profile' = 'use this profile of the config'
@@ -586,6 +633,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--help' = 'show this help'
     } }
     if ($key -cin 'rolchat history list --outcome',
+        'rolchat history replay --outcome',
         'rolchat history export --outcome') { return [ordered]@{
         'accepted' = 'accepted'
         'duplicate' = 'duplicate'
@@ -593,6 +641,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'filtered' = 'filtered'
         'handshake' = 'handshake'
         'failed' = 'failed'
+        'pending' = 'pending'
     } }
     if ($key -cin 'rolchat history show',
         'rolchat history replay',
@@ -600,21 +649,33 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'latest' = 'latest'
     } }
     if ($key -cin 'rolchat history replay:flags') { return [ordered]@{
-        '--to' = 'send here, instead of to the listener that took it'
-        '--failed' = 'replay the events that failed and have not succeeded since, oldest first'
+        '--to' = 'send here, instead of to each route''s app'
+        '--failed' = 'replay the events that no app has taken, oldest first'
+        '--outcome' = 'only these'
         '--type' = 'only these event types; ''user.*'' works'
         '--since' = 'only from this time, or from so long ago, as in 2h'
         '--until' = 'only up to this time'
+        '--event-id' = 'only these events'
+        '--provider' = 'only these providers'''
+        '--route' = 'only these routes'''
+        '--search' = 'only those with this text in their body, headers or outcome'
+        '--all-projects' = 'take other projects'' deliveries too'
         '--as-is' = 'send the original timestamp, nonce and signature'
         '--new-id' = 'give the event a new id, to get past deduplication'
         '--edit' = 'change the body in $EDITOR first'
         '--sign-rejected' = 'sign one request that failed verification, and may be a forgery'
         '--dry-run' = 'list what would be sent, and send nothing'
+        '--yes' = 'send processed events again without asking'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
         '--dotenv' = 'read this .env file, in place of the project''s'
         '--sandbox' = 'use the running sandbox''s secrets'
+        '--public-key' = 'verify with this public key (Telnyx, Standard Webhooks)'
         '--public-url' = 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)'
+        '--forward-secret' = 'sign again with this, for an app that holds another secret'
+        '--forward-header' = 'add a header for your app, as ''Name: value'' (repeatable)'
+        '--forward-timeout' = 'wait this long for your app, instead of just short of the provider''s time'
+        '--store' = 'the Redis URL with its password, where a route had one'
         '--ca' = 'also trust the certificates in this PEM file'
         '--insecure' = 'do not verify TLS certificates'
         '--json' = 'print JSON instead of text'
@@ -626,11 +687,16 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat history export:flags') { return [ordered]@{
         '--format' = 'write them as'
-        '--limit' = 'without ids, the newest so many'
+        '--limit' = 'without ids, only the newest so many'
         '--outcome' = 'only these'
         '--type' = 'only these event types; ''user.*'' works'
         '--since' = 'only from this time, or from so long ago, as in 2h'
         '--until' = 'only up to this time'
+        '--event-id' = 'only these events'
+        '--provider' = 'only these providers'''
+        '--route' = 'only these routes'''
+        '--search' = 'only those with this text in their body, headers or outcome'
+        '--all-projects' = 'take other projects'' deliveries too'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
         '--profile' = 'use this profile of the config'
@@ -644,6 +710,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'curl' = 'curl'
     } }
     if ($key -cin 'rolchat history clear:flags') { return [ordered]@{
+        '--all-projects' = 'take other projects'' deliveries too'
         '--yes' = 'do not ask first'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
@@ -658,6 +725,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--remove' = 'remove a field (repeatable)'
         '--data' = 'use this as the event''s data'
         '--to' = 'where to send: a port, host:port/path or a URL'
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--provider' = 'whose webhooks these are'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
@@ -698,6 +766,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--data' = 'use this text as the body'
         '--inbound' = 'post into RolChat as your own system; taken for granted for its inbound URLs'
         '--to' = 'where to send: a port, host:port/path or a URL'
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--provider' = 'whose webhooks these are'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
@@ -728,6 +797,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--data' = 'use this text as the body'
         '--format' = 'print only this'
         '--provider' = 'whose webhooks these are'
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
         '--dotenv' = 'read this .env file, in place of the project''s'
@@ -775,6 +845,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat check:flags') { return [ordered]@{
         '--to' = 'the receiver, if not given as the argument'
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--provider' = 'whose webhooks these are'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
@@ -915,6 +986,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat secret show:flags') { return [ordered]@{
         '--reveal' = 'print the secret itself'
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--provider' = 'whose webhooks these are'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'
@@ -929,6 +1001,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat secret rotate:flags',
         'rolchat secret revoke:flags') { return [ordered]@{
+        '--route' = 'take the provider, secret and path from this route of the config'
         '--save' = 'write the new secret to this .env file (repeatable)'
         '--reveal' = 'print the new secret'
         '--dry-run' = 'show the call and the files that would change, and send nothing'

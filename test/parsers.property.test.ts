@@ -2,7 +2,7 @@ import { parse as parseDotenv } from 'dotenv';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { replayDeadLetters } from '../src/api/replay-dead-letters.ts';
-import { harOf, parseHar } from '../src/capture/har.ts';
+import { harEntry, parseHar } from '../src/capture/har.ts';
 import { editDotenv } from '../src/cli/secrets/edit-dotenv.ts';
 import { Failure } from '../src/core/errors.ts';
 import { parseJsonTree, writeJsonTree } from '../src/core/json-tree.ts';
@@ -52,7 +52,9 @@ describe('HAR', () => {
     });
     fc.assert(
       fc.property(requests, (request) => {
-        const har = harOf([{ request, status: 200, durationMs: 1, receivedAtMs: 0 }], '1.0.0');
+        const har = {
+          log: { entries: [harEntry({ request, status: 200, durationMs: 1, receivedAtMs: 0 })] },
+        };
         expect(parseHar(Buffer.from(JSON.stringify(har)))).toEqual([request]);
       }),
     );

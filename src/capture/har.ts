@@ -48,7 +48,14 @@ export function parseHar(bytes: Buffer): WireRequest[] | undefined {
   });
 }
 
-function harEntry({ request, status, durationMs, receivedAtMs, id, outcome }: RecordedDelivery): object {
+export function harEntry({
+  request,
+  status,
+  durationMs,
+  receivedAtMs,
+  id,
+  outcome,
+}: RecordedDelivery): object {
   const text = utf8OrUndefined(request.body);
   const content =
     text === undefined ? { text: request.body.toString('base64'), _encoding: 'base64' } : { text };
@@ -83,8 +90,7 @@ function harEntry({ request, status, durationMs, receivedAtMs, id, outcome }: Re
   };
 }
 
-export function harOf(deliveries: readonly RecordedDelivery[], version: string): object {
-  return {
-    log: { version: '1.2', creator: { name: 'rolchat', version }, entries: deliveries.map(harEntry) },
-  };
+/** What stands beside `entries` in a HAR file's `log`. */
+export function harHeading(version: string): object {
+  return { version: '1.2', creator: { name: 'rolchat', version } };
 }

@@ -17,6 +17,11 @@ export interface Cli {
   readonly config: Config | undefined;
   /** The environment and the .env file, in the order that they count. */
   readonly variables: readonly VariableSource[];
+  /** Set where the settings are those of one of the config's routes. */
+  readonly route?: {
+    readonly path: string /** Its provider is not the top level's, and it names no secret. */;
+    readonly lacksSecret: boolean;
+  };
   /** As the config has set them up. */
   readonly providers: readonly Provider[];
   /** The whole tree of commands, for the one that describes it. */

@@ -15,6 +15,8 @@ export interface Context {
   readonly clock: Clock;
   /** Aborts on SIGINT, SIGTERM or SIGHUP. */
   readonly signal: AbortSignal;
+  /** From now on, what a paused terminal does not take waits in memory. */
+  neverBlockOnOutput?(): void;
 }
 
 export const EXIT = { ok: 0, refused: 1, usage: 2, unavailable: 3, interrupted: 130 } as const;

@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { codeOf, Failure, messageOf, usageFailure } from '../core/errors.ts';
@@ -23,12 +23,23 @@ function nameOf(path: string): string {
   return path === '-' ? 'standard input' : path;
 }
 
+/** A plain open would wait for a pipe's writer, in a thread that no signal can stop. */
+async function openForReading(path: string): Promise<Readable> {
+  if (!statSync(path).isFIFO()) return createReadStream(path);
+  const { Socket } = await import('node:net');
+  return new Socket({
+    fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK),
+    readable: true,
+    writable: false,
+  });
+}
+
 /** A file, or standard input for "-". */
 export async function readBytes(context: Context, path: string, maxBytes = MAX_INPUT_BYTES): Promise<Buffer> {
-  const source: Readable = path === '-' ? context.stdin : createReadStream(resolve(context.cwd, path));
   const pieces: Buffer[] = [];
   let size = 0;
   try {
+    const source = path === '-' ? context.stdin : await openForReading(resolve(context.cwd, path));
     for await (const piece of addAbortSignal(context.signal, source)) {
       pieces.push(piece);
       size += piece.length;

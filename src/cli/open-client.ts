@@ -1,11 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
-import type { AddressFilter } from '../core/address.ts';
 import type { NetworkError, Transport } from '../core/answer.ts';
 import { type Failure, unavailableFailure, usageFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
-import type { TlsSettings } from '../http/client.ts';
+import type { ClientOptions, TlsSettings } from '../http/client.ts';
 import { openClient } from '../http/client.ts';
 import type { Cli } from './command.ts';
 import { readText } from './files.ts';
@@ -15,6 +14,8 @@ import type { Destination } from './trust.ts';
 import { requireTrust } from './trust.ts';
 
 export type TlsOptions = OptionsOf<typeof tlsFlags>;
+
+type Purpose = Pick<ClientOptions, 'isBlocked' | 'isForwarding'>;
 
 const NETWORK_HINTS: Record<NetworkError['code'], string> = {
   refused: 'Check that the server is running, and on that port.',
@@ -62,22 +63,23 @@ export async function tlsSettings(cli: Cli, { ca, insecure }: TlsOptions): Promi
 }
 
 /** A client for a host that a setting names, which must first be trusted with what we will send it. */
-export async function connectTo(cli: Cli, destination: Destination, tls: TlsOptions): Promise<Transport> {
+export async function connectTo(
+  cli: Cli,
+  destination: Destination,
+  tls: TlsOptions,
+  more?: Purpose,
+): Promise<Transport> {
   await requireTrust(cli, destination);
-  return openTransport(cli, tls);
+  return openTransport(cli, tls, more);
 }
 
 /** An HTTP client that follows the TLS flags and the proxy variables, and closes with the command. */
-export async function openTransport(
-  cli: Cli,
-  tls: TlsOptions,
-  isBlocked?: AddressFilter,
-): Promise<Transport> {
+export async function openTransport(cli: Cli, tls: TlsOptions, purpose?: Purpose): Promise<Transport> {
   const variable = (name: string): string =>
     cli.context.env[name] ?? cli.context.env[name.toUpperCase()] ?? '';
-  const client = await openClient({
+  const client = openClient({
     tls: await tlsSettings(cli, tls),
-    isBlocked,
+    ...purpose,
     proxy: {
       httpProxy: variable('http_proxy'),
       httpsProxy: variable('https_proxy'),

@@ -1,17 +1,21 @@
 import { existsSync } from 'node:fs';
 import { usageFailure } from '../core/errors.ts';
 import type { RecordedDelivery } from '../history/delivery.ts';
-import { IN_MEMORY, openDatabase } from '../storage/database.ts';
+import { type Database, IN_MEMORY, openDatabase } from '../storage/database.ts';
 import { History } from '../storage/history.ts';
 import { STATE_SCHEMA, stateFilePath } from '../storage/state-file.ts';
 import type { Cli } from './command.ts';
 
 /** Where nothing has been received yet, this is an empty history and makes no file unless told to. */
-export async function openHistory(cli: Cli, { create = false } = {}): Promise<History> {
+export async function openHistory(cli: Cli, { create = false, allProjects = false } = {}): Promise<History> {
+  return new History(await openStateFile(cli, create), allProjects ? undefined : cli.project);
+}
+
+export async function openStateFile(cli: Cli, create = false): Promise<Database> {
   const path = stateFilePath(cli.stateDir);
   const database = await openDatabase(create || existsSync(path) ? path : IN_MEMORY, STATE_SCHEMA);
   cli.defer(() => database.close());
-  return new History(database);
+  return database;
 }
 
 export function findDelivery(history: History, id: string): RecordedDelivery {

@@ -15,6 +15,15 @@ function hasColour(stream: OutputStream, detected: ColorInfo): boolean {
   return detected !== false && !NO_COLOR && Boolean(stream.isTTY || FORCE_COLOR);
 }
 
+/** Node makes writes to a terminal block, and has no public way to undo that. */
+function neverBlockOnOutput(): void {
+  if (process.platform === 'win32') return;
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.isTTY)
+      (stream as { _handle?: { setBlocking?(isOn: boolean): void } })._handle?.setBlocking?.(false);
+  }
+}
+
 /** Connects `main` to the real process. */
 export async function runProcess(): Promise<void> {
   const interruption = new AbortController();
@@ -51,6 +60,7 @@ export async function runProcess(): Promise<void> {
     cwd: process.cwd(),
     clock: systemClock,
     signal: interruption.signal,
+    neverBlockOnOutput,
   });
 
   const flushed = Promise.all(

@@ -4,6 +4,8 @@ export interface Reply {
   readonly status: number;
   readonly headers: readonly Header[];
   readonly body: Buffer;
+  /** More came than was read. */
+  readonly isCut?: boolean;
 }
 
 export interface NetworkError {

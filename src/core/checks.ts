@@ -7,6 +7,10 @@ export type CheckCode =
   | 'ok'
   | 'not_reached'
   | 'not_applicable'
+  /** The route takes unsigned requests. */
+  | 'unsigned'
+  /** A processed event that the user is sending again. */
+  | 'repeat'
   | 'malformed'
   | 'stale'
   | 'future'
@@ -61,4 +65,14 @@ export function allFive(checks: readonly Check[]): Check[] {
 
 export function checkOf({ checks }: Pick<Trail, 'checks'>, name: CheckName): Check {
   return checks.find((check) => check.name === name) ?? skipped(name, NOT_REACHED, 'not_reached');
+}
+
+/** Whether the request has a signature of the right form, which the secrets at hand did not accept. */
+export function isWrongSecret(trail: Pick<Trail, 'checks'>): boolean {
+  return ['mismatch', 'secret_expired'].includes(checkOf(trail, 'signature').code);
+}
+
+/** Whether it came through a route that verifies nothing. */
+export function isUnsigned(trail: Pick<Trail, 'checks'>): boolean {
+  return checkOf(trail, 'signature').code === 'unsigned';
 }

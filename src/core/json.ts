@@ -25,6 +25,11 @@ export function valueAt(root: unknown, path: readonly string[]): unknown {
   return value;
 }
 
+export function listAt(root: unknown, path: readonly string[]): unknown[] {
+  const value = valueAt(root, path);
+  return Array.isArray(value) ? value : [];
+}
+
 export function textAt(root: unknown, path: readonly string[]): string | undefined {
   const value = valueAt(root, path);
   return typeof value === 'string' ? value : undefined;

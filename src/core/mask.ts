@@ -1,5 +1,5 @@
 import type { Answer } from './answer.ts';
-import { type Header, queryOf, withQuery } from './request.ts';
+import { type Header, queryOf, withoutHeaders, withQuery } from './request.ts';
 import type { Secret } from './secret.ts';
 
 export const MASK = '***';
@@ -57,13 +57,29 @@ export function maskCredentials<Message extends { url: string; headers: readonly
   return { ...message, url: maskUrl(message.url), headers: maskHeaders(message.headers) };
 }
 
+/** The names of what `maskCredentials` hides. */
+export interface Masked {
+  readonly headers: readonly string[];
+  readonly query: readonly string[];
+}
+
+const nameOf = (pair: string): string => pair.split('=', 1)[0] ?? '';
+
+export function maskedIn({ url, headers }: { url: string; headers: readonly Header[] }): Masked | undefined {
+  const names = headers.flatMap(([name]) => (CREDENTIAL_HEADER.test(name) ? [name] : []));
+  const pairs = url.includes('=') ? queryOf(url).split('&') : [];
+  const query = pairs.filter((pair) => maskUrl(`?${pair}x`) !== `?${pair}x`).map(nameOf);
+  return names.length + query.length > 0 ? { headers: names, query } : undefined;
+}
+
 /** For sending a stored request again: a mask is no credential, so it is left out. */
 export function withoutMasked<Message extends { url: string; headers: readonly Header[] }>(
   message: Message,
+  masked: Masked | undefined,
 ): Message {
+  if (!masked) return message;
   const kept = queryOf(message.url)
     .split('&')
-    .filter((pair) => !pair.endsWith(`=${MASK}`));
-  const headers = message.headers.filter(([name]) => !CREDENTIAL_HEADER.test(name));
-  return { ...message, url: withQuery(message.url, kept.join('&')), headers };
+    .filter((pair) => !masked.query.includes(nameOf(pair)));
+  return { ...withoutHeaders(message, masked.headers), url: withQuery(message.url, kept.join('&')) };
 }

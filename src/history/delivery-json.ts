@@ -1,4 +1,5 @@
 import type { Answer } from '../core/answer.ts';
+import { checkOf } from '../core/checks.ts';
 import { maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
 import { utf8OrUndefined } from '../core/text.ts';
@@ -22,7 +23,10 @@ export function deliveryJson(delivery: RecordedDelivery): object {
   return {
     id,
     receivedAt: new Date(delivery.receivedAtMs).toISOString(),
+    project: delivery.project,
+    route: delivery.route ?? null,
     provider,
+    verified: checkOf(delivery, 'signature').result === 'passed',
     from,
     method: request.method,
     path: maskUrl(pathAndQuery(delivery.localUrl)),
@@ -35,6 +39,7 @@ export function deliveryJson(delivery: RecordedDelivery): object {
     checks,
     notes,
     diagnosis: delivery.diagnosis,
+    masked: delivery.masked,
     replayOf: delivery.replayOf,
     app: app && { url: maskUrl(app.url), ...answerJson(app.answer) },
   };

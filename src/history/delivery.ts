@@ -1,15 +1,26 @@
 import type { Answer, Reply } from '../core/answer.ts';
 import type { Trail } from '../core/checks.ts';
+import type { Masked } from '../core/mask.ts';
 import type { WireRequest } from '../core/request.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
 
-export const OUTCOMES = ['accepted', 'duplicate', 'rejected', 'filtered', 'handshake', 'failed'] as const;
+export const OUTCOMES = [
+  'accepted',
+  'duplicate',
+  'rejected',
+  'filtered',
+  'handshake',
+  'failed',
+  'pending',
+] as const;
 
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** One request to the listener, and what became of it. */
 export interface Delivery extends Trail {
   readonly receivedAtMs: number;
+  /** The path of the route that took it. Absent if none did, and in what was recorded before there were routes. */
+  readonly route?: string;
   readonly provider: string;
   readonly from: string;
   /** Where the listener took it, which behind a tunnel is not the request's own URL. */
@@ -21,7 +32,11 @@ export interface Delivery extends Trail {
   readonly reason?: string;
   readonly durationMs: number;
   readonly diagnosis?: Diagnosis;
-  /** The delivery that the inspector made this one from. */
+  /** What its event is deduplicated on. It is not stored. */
+  readonly dedupeId?: string;
+  /** Of the secret that vouched for it, where masking hides the proof. */
+  readonly secretFingerprint?: string;
+  /** The delivery that this one is a replay of. */
   readonly replayOf?: string;
   /** Where it was forwarded to, and what came back. */
   readonly app?: { readonly url: string; readonly answer: Answer };
@@ -35,12 +50,17 @@ export interface Result extends Pick<Delivery, 'outcome' | 'status' | 'reason' |
 
 export interface RecordedDelivery extends Delivery {
   readonly id: string;
+  /** These three are known once it is read back from the history. */
+  readonly project?: string;
+  readonly routeId?: number;
+  readonly masked?: Masked;
 }
 
 /** Where the listener writes down what came in. */
 export interface Journal {
   /** Gives the delivery its id. */
   record(delivery: Delivery): Promise<string>;
+  /** Replaces all but the request. */
   amend(delivery: RecordedDelivery): Promise<void>;
 }
 

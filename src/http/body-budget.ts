@@ -1,34 +1,42 @@
+export interface Reservation {
+  /** Gives back all beyond these bytes. At 0, one that still waits leaves the line. */
+  shrinkTo(bytes: number): void;
+}
+
+interface Waiting {
+  bytes: number;
+  admit(): void;
+}
+
 /** Bounds the memory of large bodies that are in hand at once. Those that do not fit wait, unread, in turn. */
 export class BodyBudget {
-  readonly #waiting: { readonly bytes: number; readonly admit: () => void }[] = [];
+  readonly #waiting = new Set<Waiting>();
   #usedBytes = 0;
 
   constructor(private readonly maxBytes: number) {}
 
   get isContended(): boolean {
-    return this.#waiting.length > 0;
+    return this.#waiting.size > 0;
   }
 
-  /** Resolves with the function that gives the bytes back. */
-  reserve(bytes: number): Promise<() => void> {
-    return new Promise((resolve) => {
-      const release = (): void => {
-        this.#usedBytes -= bytes;
+  reserve(bytes: number, admit: () => void): Reservation {
+    const entry = { bytes, admit };
+    this.#waiting.add(entry);
+    this.#admitWaiting();
+    return {
+      shrinkTo: (fewer) => {
+        if (!this.#waiting.has(entry)) this.#usedBytes -= entry.bytes - fewer;
+        else if (fewer === 0) this.#waiting.delete(entry);
+        entry.bytes = fewer;
         this.#admitWaiting();
-      };
-      this.#waiting.push({ bytes, admit: () => resolve(release) });
-      this.#admitWaiting();
-    });
+      },
+    };
   }
 
   #admitWaiting(): void {
-    // A body larger than the whole budget gets its turn alone.
-    for (
-      let next = this.#waiting[0];
-      next && (this.#usedBytes === 0 || this.#usedBytes + next.bytes <= this.maxBytes);
-      next = this.#waiting[0]
-    ) {
-      this.#waiting.shift();
+    for (const next of this.#waiting) {
+      if (this.#usedBytes + next.bytes > this.maxBytes) return;
+      this.#waiting.delete(next);
       this.#usedBytes += next.bytes;
       next.admit();
     }

@@ -6,15 +6,19 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { isLocalhostName } from '../core/address.ts';
-import type { NetworkError, Reply, Transport } from '../core/answer.ts';
+import type { NetworkError, Reply, SendOptions, Transport } from '../core/answer.ts';
+import { SECOND } from '../core/clock.ts';
 import { usageFailure } from '../core/errors.ts';
 import { type Header, header, pathAndQuery, type WireRequest, withHeaders } from '../core/request.ts';
 import { formatDuration, MB } from '../core/units.ts';
+import type { Response } from './direct.ts';
+import { directClient } from './direct.ts';
 import { BlockedAddress, describeError } from './network-error.ts';
 import type { ProxySettings } from './proxy.ts';
 import { proxyFor } from './proxy.ts';
 
 const CHUNK_GAP_MS = 15;
+const LATE_MS = 250;
 
 export interface TlsSettings {
   /** Every certificate to trust, where those are not Node's usual ones. */
@@ -25,6 +29,8 @@ export interface TlsSettings {
 export interface ClientOptions {
   readonly tls?: TlsSettings;
   readonly proxy?: ProxySettings;
+  /** The other side is the user's app, whose answers are taken however they are framed. */
+  readonly isForwarding?: boolean;
   /** Refuses to connect to a resolved address for which this is true. */
   readonly isBlocked?: (address: string) => boolean;
 }
@@ -85,75 +91,96 @@ interface Received {
   readonly pieces: Buffer[];
 }
 
-async function readReply(
-  response: Dispatcher.ResponseData,
-  maxBytes: number,
-  received: Received,
-): Promise<Reply> {
-  const headers = Object.entries(response.headers).flatMap(([name, values]) =>
-    [values ?? []].flat().map((value): Header => [name, value]),
-  );
-  received.head = { status: response.statusCode, headers };
+async function readReply({ body, ...head }: Response, maxBytes: number, received: Received): Promise<Reply> {
+  received.head = head;
   let size = 0;
-  response.body.on('data', (piece: Buffer) => {
+  body.on('data', (piece: Buffer) => {
     received.pieces.push(piece);
     size += piece.length;
-    if (size > maxBytes) response.body.destroy();
+    if (size > maxBytes) body.destroy();
   });
-  await finished(response.body).catch((error) => {
+  await finished(body).catch((error) => {
     if (size <= maxBytes) throw error;
   });
-  return { ...received.head, body: Buffer.concat(received.pieces, Math.min(size, maxBytes)) };
+  return {
+    ...head,
+    body: Buffer.concat(received.pieces, Math.min(size, maxBytes)),
+    ...(size > maxBytes && { isCut: true }),
+  };
+}
+
+/** After the machine has slept, every timer is late, and the answer may be waiting to be read. */
+function patientTimer(timeoutMs: number, expire: () => void): () => void {
+  const dueAt = Date.now() + timeoutMs;
+  let timer = setTimeout(() => {
+    timer = setTimeout(expire, Date.now() - dueAt > LATE_MS ? SECOND : 0);
+  }, timeoutMs);
+  return () => clearTimeout(timer);
 }
 
 /** Never follows a redirect and never retries. */
-export async function openClient(options: ClientOptions = {}): Promise<Client> {
-  const { Agent, ProxyAgent } = await import('undici');
+export function openClient(options: ClientOptions = {}): Client {
   const { tls } = options;
-  const connect = { ...tls, lookup: resolver(options), autoSelectFamily: true, timeout: 0 };
-  const dispatchers = new Map<string | undefined, Dispatcher>([[undefined, new Agent({ connect })]]);
+  const connect = { ...tls, lookup: resolver(options), autoSelectFamily: true };
+  const direct = options.isForwarding ? directClient(connect) : undefined;
+  const dispatchers = new Map<string | undefined, Promise<Dispatcher>>();
 
-  function dispatcherFor(proxy: string | undefined): Dispatcher {
+  async function newDispatcher(proxy: string | undefined): Promise<Dispatcher> {
+    const { Agent, ProxyAgent } = await import('undici');
+    if (proxy === undefined) return new Agent({ connect: { ...connect, timeout: 0 } });
     try {
-      const dispatcher =
-        dispatchers.get(proxy) ??
-        new ProxyAgent({ uri: proxy ?? '', requestTls: tls, proxyTls: tls, proxyTunnel: false });
-      dispatchers.set(proxy, dispatcher);
-      return dispatcher;
+      return new ProxyAgent({ uri: proxy, requestTls: tls, proxyTls: tls, proxyTunnel: false });
     } catch (error) {
       const hint = 'Write it as http://host:port, or unset it.';
       throw usageFailure('invalid_proxy', 'HTTP_PROXY or HTTPS_PROXY is not a proxy URL.', hint, error);
     }
   }
 
+  /** Loaded before the clock starts, so that it counts in no answer's time. */
+  async function requester(
+    proxy: string | undefined,
+    chunks: SendOptions['chunks'],
+  ): Promise<(request: WireRequest, signal: AbortSignal) => Promise<Response>> {
+    if (direct && !proxy) return direct.request;
+    if (!dispatchers.has(proxy)) dispatchers.set(proxy, newDispatcher(proxy));
+    const dispatcher = (await dispatchers.get(proxy)) as Dispatcher;
+    return async ({ method, url, headers, body }, signal) => {
+      const response = await dispatcher.request({
+        origin: new URL(url).origin,
+        path: pathAndQuery(url),
+        method,
+        headers: proxy ? groupedHeaders(headers) : headers.flat(),
+        body: chunks ? Readable.from(spaced(chunks)) : body,
+        signal,
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      });
+      const pairs = Object.entries(response.headers).flatMap(([name, values]) =>
+        [values ?? []].flat().map((value): Header => [name, value]),
+      );
+      return { status: response.statusCode, headers: pairs, body: response.body };
+    };
+  }
+
   const send: Transport = async (request, { timeoutMs, signal, chunks, maxReplyBytes = MB }) => {
     signal?.throwIfAborted();
     const url = new URL(request.url);
     const proxy = options.proxy && proxyFor(url, options.proxy);
-    const dispatcher = dispatcherFor(proxy);
-    const { headers } = withUrlCredentials(request, url);
+    const start = await requester(proxy, chunks);
+    signal?.throwIfAborted();
     const startedAt = performance.now();
     const elapsed = (): number => Math.round((performance.now() - startedAt) * 10) / 10;
     const stop = new AbortController();
     const abort = (): void => stop.abort();
-    const timer = setTimeout(abort, timeoutMs);
+    const stopTimer = patientTimer(timeoutMs, abort);
     signal?.addEventListener('abort', abort);
     // undici notices an abort only once it has a connection, which may be never.
     const stopped = new Promise<never>((_, reject) => stop.signal.addEventListener('abort', reject));
     const received: Received = { pieces: [] };
     try {
-      const exchange = dispatcher
-        .request({
-          origin: url.origin,
-          path: pathAndQuery(request.url),
-          method: request.method,
-          headers: proxy ? groupedHeaders(headers) : headers.flat(),
-          body: chunks ? Readable.from(spaced(chunks)) : request.body,
-          signal: stop.signal,
-          headersTimeout: 0,
-          bodyTimeout: 0,
-        })
-        .then((response) => readReply(response, maxReplyBytes, received));
+      const exchange = start(withUrlCredentials(request, url), stop.signal).then((response) =>
+        readReply(response, maxReplyBytes, received),
+      );
       return { ...(await Promise.race([exchange, stopped])), durationMs: elapsed() };
     } catch (error) {
       signal?.throwIfAborted();
@@ -167,7 +194,7 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
         durationMs: elapsed(),
       };
     } finally {
-      clearTimeout(timer);
+      stopTimer();
       signal?.removeEventListener('abort', abort);
     }
   };
@@ -175,7 +202,10 @@ export async function openClient(options: ClientOptions = {}): Promise<Client> {
   return {
     send,
     async close() {
-      await Promise.all([...dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+      direct?.close();
+      await Promise.allSettled(
+        [...dispatchers.values()].map(async (dispatcher) => (await dispatcher).destroy()),
+      );
     },
   };
 }

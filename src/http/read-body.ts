@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Reply } from '../core/answer.ts';
 import { SECOND } from '../core/clock.ts';
 import { KB, MB } from '../core/units.ts';
+import type { Reservation } from './body-budget.ts';
 import { BodyBudget } from './body-budget.ts';
 
 const MAX_DRAIN_BYTES = 32 * MB;
@@ -9,7 +10,9 @@ const MAX_DRAIN_MS = 2 * SECOND;
 
 /** Up to this much is read without asking, so that large bodies never hold up ordinary ones. */
 const SMALL_BODY_BYTES = 32 * KB;
-const LARGE_BODIES = new BodyBudget(24 * MB);
+const LARGE_BODIES = new BodyBudget(64 * MB);
+/** Short of the server's limit for a whole request, so that the sender hears 503 and not a reset. */
+const MAX_WAIT_MS = 12 * SECOND;
 
 /** While others wait for room, a body that holds some must keep coming at this rate. */
 const MIN_BYTES_A_SECOND = 64 * KB;
@@ -26,7 +29,7 @@ function cutOffIfStalling(request: IncomingMessage): () => void {
   return () => clearInterval(timer);
 }
 
-export type BodyRead = Buffer | 'too-large' | 'vanished';
+export type BodyRead = Buffer | 'too-large' | 'no-room' | 'vanished';
 
 /** Stops at the cap. A large body counts against one budget for the whole process until its response has ended. */
 export function readBody(response: ServerResponse, maxBytes: number): Promise<BodyRead> {
@@ -34,32 +37,43 @@ export function readBody(response: ServerResponse, maxBytes: number): Promise<Bo
   const declaredBytes = Number(request.headers['content-length'] ?? maxBytes);
   if (declaredBytes > maxBytes) return Promise.resolve('too-large');
 
-  async function waitForRoom(): Promise<void> {
-    request.pause();
-    const release = await LARGE_BODIES.reserve(declaredBytes);
-    if (response.closed) release();
-    else response.once('close', release).once('close', cutOffIfStalling(request));
-    request.resume();
-  }
-
   return new Promise((resolve) => {
     const pieces: Buffer[] = [];
     let size = 0;
-    const onData = (piece: Buffer): void => {
-      size += piece.length;
+    let room: Reservation | undefined;
+
+    function giveUp(why: 'too-large' | 'no-room'): void {
+      pieces.length = 0;
+      request.off('data', onData).pause();
+      resolve(why);
+    }
+    function waitForRoom(): void {
+      request.pause();
+      const timer = setTimeout(giveUp, MAX_WAIT_MS, 'no-room');
+      room = LARGE_BODIES.reserve(declaredBytes, () => {
+        clearTimeout(timer);
+        response.once('close', cutOffIfStalling(request));
+        request.resume();
+      });
+      response.once('close', () => {
+        clearTimeout(timer);
+        room?.shrinkTo(0);
+      });
+    }
+    function onData(piece: Buffer): void {
       pieces.push(piece);
-      if (size > maxBytes) {
-        pieces.length = 0;
-        request.off('data', onData).pause();
-        resolve('too-large');
-      } else if (size > SMALL_BODY_BYTES && size - piece.length <= SMALL_BODY_BYTES) void waitForRoom();
-    };
+      size += piece.length;
+      if (size > maxBytes) giveUp('too-large');
+      else if (size > SMALL_BODY_BYTES && !room) waitForRoom();
+    }
     const onClose = (): void => resolve('vanished');
     request
       .on('data', onData)
       .on('close', onClose)
       .once('end', () => {
         request.off('data', onData).off('close', onClose);
+        // A chunked body had to reserve the most that it might be.
+        room?.shrinkTo(size);
         resolve(pieces.length === 1 ? (pieces.pop() as Buffer) : Buffer.concat(pieces.splice(0)));
       });
   });

@@ -7,7 +7,7 @@ import { MB } from '../core/units.ts';
 import { detailsOf, summaryOf } from './describe.ts';
 import { MAX_LISTED, type Problem } from './documents.ts';
 import type { LiveFeed } from './live-feed.ts';
-import type { InspectorSource, ReplayChanges } from './source.ts';
+import type { InspectorSource, ReplayWish } from './source.ts';
 
 const REPLAY_REQUEST = v.object({
   body: v.optional(v.string()),
@@ -18,7 +18,7 @@ const REPLAY_REQUEST = v.object({
 const TOO_LARGE: Problem = { message: 'The edited body is over 16 MB.' };
 const GONE: Problem = { message: 'This delivery is no longer in the history.' };
 
-function changesOf(text: string): ReplayChanges {
+function changesOf(text: string): ReplayWish {
   const result = v.safeParse(REPLAY_REQUEST, parseJson(text));
   if (!result.success)
     throw usageFailure('invalid_request', 'This is no replay request.', 'Reload the page.');
@@ -29,7 +29,11 @@ function changesOf(text: string): ReplayChanges {
 export function apiRoutes(source: InspectorSource, feed: LiveFeed): Hono {
   return new Hono()
     .get('/live', (context) => {
-      const listener = { url: source.listenerUrl, triggerLine: source.triggerLine };
+      const listener = {
+        url: source.listenerUrl,
+        triggerLine: source.triggerLine,
+        others: source.countOthers(),
+      };
       const lines = feed.open({ listener, deliveries: source.list(MAX_LISTED).map(summaryOf).reverse() });
       return context.body(lines, 200, { 'Content-Type': 'application/x-ndjson' });
     })

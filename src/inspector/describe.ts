@@ -1,5 +1,6 @@
 import { formatCurl } from '../capture/curl.ts';
-import { MASK, maskHeaders, maskUrl } from '../core/mask.ts';
+import { isUnsigned } from '../core/checks.ts';
+import { maskHeaders, maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
 import { printable, shorten, unambiguousBytes } from '../core/text.ts';
 import type { Delivery, RecordedDelivery } from '../history/delivery.ts';
@@ -18,7 +19,9 @@ export function summaryOf(delivery: RecordedDelivery): Summary {
   return {
     id,
     receivedAtMs,
+    route: delivery.route,
     provider,
+    isUnsigned: isUnsigned(delivery),
     method: delivery.request.method,
     path: brief(maskUrl(pathAndQuery(delivery.localUrl))),
     status,
@@ -55,7 +58,7 @@ export function detailsOf(delivery: RecordedDelivery, providers: readonly Provid
     canonical: signed && {
       text: unambiguousBytes(signed),
       bytes: signed.length,
-      isUrlMasked: scheme?.signsUrl === true && request.url.includes(MASK),
+      isUrlMasked: scheme?.signsUrl === true && Boolean(delivery.masked?.query.length),
     },
     app: app && appAnswerOf(app),
     curl: formatCurl(request),

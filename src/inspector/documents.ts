@@ -11,7 +11,10 @@ export const MAX_LISTED = 10_000;
 export interface Summary {
   readonly id: string;
   readonly receivedAtMs: number;
+  readonly route?: string;
   readonly provider: string;
+  /** It came through a route that verifies nothing. */
+  readonly isUnsigned: boolean;
   readonly method: string;
   readonly path: string;
   readonly status: number;
@@ -49,6 +52,8 @@ export interface Details extends Summary {
 export interface Listener {
   readonly url: string;
   readonly triggerLine: string;
+  /** Deliveries of other projects, which are not shown. */
+  readonly others: number;
 }
 
 /** One line of the live stream. The first names the listener and holds the history; the rest add to it. */

@@ -1,10 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { checkOf } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
+import type { Secrets } from '../core/secret.ts';
 import { KB } from '../core/units.ts';
-import { diagnose, type Question } from '../diagnose/diagnose.ts';
+import { diagnose } from '../diagnose/diagnose.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../diagnose/diagnosis.ts';
-import type { Journal, RecordedDelivery } from '../history/delivery.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
+import type { Provider } from '../providers/provider.ts';
+import type { Receiver } from '../receive/receiver.ts';
+import type { Route } from './route.ts';
 
 const MAX_BODY_BYTES = 128 * KB;
 /** Diagnosis may use a burst of this much time, and after that this share of it. */
@@ -28,20 +32,20 @@ export class Explainer {
   #creditedAt = performance.now();
 
   constructor(
-    private readonly setting: Pick<Question, 'provider' | 'providers' | 'secrets'>,
-    private readonly journal: Journal,
+    private readonly providers: readonly Provider[],
     private readonly passOn: (delivery: RecordedDelivery) => void,
   ) {}
 
-  take(delivery: RecordedDelivery): void {
-    const needsDiagnosis = checkOf(delivery, 'signature').result === 'failed';
+  take(delivery: RecordedDelivery, { receiver }: Route): void {
+    const { result, code } = checkOf(delivery, 'signature');
+    const needsDiagnosis = result === 'failed' && code !== 'unavailable';
     if (!needsDiagnosis && this.#waiting === 0) {
       this.passOn(delivery);
       return;
     }
     this.#waiting += 1;
     this.#queue = this.#queue.then(async () => {
-      const explained = needsDiagnosis ? await this.#explain(delivery) : delivery;
+      const explained = needsDiagnosis ? await this.#explain(delivery, receiver) : delivery;
       this.#waiting -= 1;
       this.passOn(explained);
     });
@@ -51,7 +55,10 @@ export class Explainer {
     return this.#queue;
   }
 
-  async #explain(delivery: RecordedDelivery): Promise<RecordedDelivery> {
+  async #explain(
+    delivery: RecordedDelivery,
+    { provider, secrets: source, journal }: Receiver,
+  ): Promise<RecordedDelivery> {
     const startedAt = performance.now();
     this.#creditMs = Math.min(BURST_MS, this.#creditMs + (startedAt - this.#creditedAt) * SHARE_OF_TIME);
     this.#creditedAt = startedAt;
@@ -69,12 +76,18 @@ export class Explainer {
       return sliceStartedAt < endsAt && this.#waiting <= MAX_WAITING;
     };
     // This runs on what strangers send, and only ever adds to a verdict: no failure in it may stop the listener.
-    const diagnosis = await diagnose({ ...this.setting, request: delivery.request }, pace).catch(() =>
-      leftOut('the search failed'),
-    );
+    const diagnosis = await diagnose(
+      {
+        provider,
+        providers: this.providers,
+        secrets: source.held().secrets as Secrets,
+        request: delivery.request,
+      },
+      pace,
+    ).catch(() => leftOut('the search failed'));
     this.#creditMs -= performance.now() - startedAt;
     const explained = { ...delivery, diagnosis };
-    this.journal.amend(explained).catch(() => undefined);
+    journal?.amend(explained).catch(() => undefined);
     return explained;
   }
 }

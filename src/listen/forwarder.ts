@@ -1,54 +1,144 @@
-import { isSuccess, type Transport } from '../core/answer.ts';
-import { type Clock, SECOND } from '../core/clock.ts';
+import { isIP } from 'node:net';
+import { isLoopbackUrl } from '../core/address.ts';
+import type { Answer, Transport } from '../core/answer.ts';
+import { isSuccess } from '../core/answer.ts';
+import type { Clock } from '../core/clock.ts';
+import { SECOND } from '../core/clock.ts';
 import { withoutSecrets } from '../core/mask.ts';
-import { appendQuery, queryOf, withoutHopHeaders } from '../core/request.ts';
-import type { Secret } from '../core/secret.ts';
+import type { Header, WireRequest } from '../core/request.ts';
+import {
+  appendQuery,
+  header,
+  headerValues,
+  pathOf,
+  queryOf,
+  withHeaders,
+  withoutHeaders,
+  withoutHopHeaders,
+} from '../core/request.ts';
+import { Secret } from '../core/secret.ts';
+import { withPathOf } from '../core/target.ts';
+import { MB } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
-import type { Handler } from '../receive/receiver.ts';
+import type { Arrival, Handler } from '../receive/receiver.ts';
 import { signWith, timestampAt } from '../send/outgoing.ts';
+import { VIA } from './gate.ts';
+
+const MAX_RELAYED_BYTES = 16 * MB;
+/** The app's other headers, such as cookies, are not for the outside world. */
+const RELAYED_HEADERS = ['Content-Type', 'Content-Encoding', 'Retry-After', 'Location'];
+/** Some frameworks route by these in place of the path. */
+const PATH_OVERRIDES = ['X-Original-URL', 'X-Rewrite-URL'];
 
 export interface Forwarding {
   readonly provider: Provider;
-  /** The path is always the target's own: the incoming one is not signed, so a stranger could choose it. */
-  readonly url: string;
+  /** With no path, the incoming one follows. */
+  readonly target: string;
   /** Signs anew, for an app that holds another secret. */
   readonly secret?: Secret;
-  /** Hidden in what is recorded of the app's answer. */
-  readonly secrets: readonly Secret[];
+  /** These replace any of the same names. */
+  readonly headers?: readonly Header[];
+  readonly timeoutMs?: number;
+  /** Whether the request's URL is known to be the public one. */
+  readonly hasPublicUrl?: boolean;
+  /** The route's secrets, to hide in what is recorded of the app's answer. */
+  secrets(): readonly Secret[];
   readonly transport: Transport;
   readonly clock: Clock;
+  readonly signal?: AbortSignal;
 }
 
 /** Short of the sender's own timeout, so that it hears 504 rather than nothing. */
-function appTimeoutMs({ timeoutMs }: Provider): number {
+export function appTimeoutMs({ timeoutMs }: Provider): number {
   return timeoutMs - Math.min(SECOND, timeoutMs / 5);
 }
 
-export function forwarder({ provider, url, secret, secrets, transport, clock }: Forwarding): Handler {
-  return async ({ request: incoming }) => {
-    const asItCame = { ...withoutHopHeaders(incoming), url: appendQuery(url, queryOf(incoming.url)) };
-    const request = secret
-      ? signWith(provider.scheme, asItCame, { secret, timestamp: timestampAt(clock.now()) })
-      : asItCame;
-    const answer = await transport(request, { timeoutMs: appTimeoutMs(provider) });
-    const app = { url: request.url, answer: withoutSecrets(answer, secrets) };
-    if ('error' in answer) {
-      const isTimeout = answer.error.code === 'timeout';
-      return {
-        outcome: 'failed',
-        status: isTimeout ? 504 : 502,
-        reason: isTimeout ? 'the app did not answer in time' : 'the app could not be reached',
-        app,
-      };
-    }
-    const { status } = answer;
-    // The app's other headers, such as cookies, are not for the outside world.
-    const headers = answer.headers.filter(([name]) =>
-      /^(content-type|content-encoding|retry-after)$/i.test(name),
+/** What a reverse proxy would say, from which the app can rebuild the URL that the sender used. */
+function proxyHeaders({ provider, target, hasPublicUrl }: Forwarding, { request, from }: Arrival): Header[] {
+  const [, protocol = 'http', host = ''] = /^(https?):\/\/(?:[^/?#]*@)?([^/?#]*)/i.exec(request.url) ?? [];
+  const said = (name: string, own: string): Header => [
+    name,
+    (hasPublicUrl ? undefined : header(request, name)) ?? own,
+  ];
+  const chain = (name: string, own: string): Header => [
+    name,
+    [...headerValues(request, name), own].join(', '),
+  ];
+  const isLastHop = headerValues(request, 'X-Forwarded-For').at(-1)?.endsWith(from) || !isIP(from);
+  // A server elsewhere needs its own name, for its certificate and its virtual hosts.
+  const keepsHost = provider.scheme.signsUrl && (target.startsWith('http:') || isLoopbackUrl(target));
+  return [
+    ...(keepsHost ? [['Host', host] as const] : []),
+    ...(isLastHop ? [] : [chain('X-Forwarded-For', from)]),
+    said('X-Forwarded-Host', host),
+    said('X-Forwarded-Proto', protocol),
+    chain('Via', VIA),
+  ];
+}
+
+/** The request as the app gets it. */
+export function forwardedRequest(forwarding: Forwarding, arrival: Arrival): WireRequest {
+  const { provider, target, secret, headers = [], clock } = forwarding;
+  const url = appendQuery(withPathOf(target, pathOf(arrival.localUrl)), queryOf(arrival.request.url));
+  const asItCame = withoutHeaders(
+    withoutHopHeaders(arrival.request),
+    provider.isUnsigned ? PATH_OVERRIDES : [],
+  );
+  const request = withHeaders({ ...asItCame, url }, proxyHeaders(forwarding, arrival));
+  // The app will verify the URL that it rebuilds.
+  const host = header(request, 'Host');
+  const publicUrl = host && `${header(request, 'X-Forwarded-Proto')}://${host}${pathOf(url)}`;
+  const signed = secret
+    ? signWith(provider.scheme, request, { secret, publicUrl, timestamp: timestampAt(clock.now()) })
+    : request;
+  return withHeaders(signed, headers);
+}
+
+/** An app that has said its status has answered, even if the rest of its answer broke off. */
+function withPartial(answer: Answer): Answer {
+  return 'error' in answer && answer.partial
+    ? { ...answer.partial, isCut: true, durationMs: answer.durationMs }
+    : answer;
+}
+
+export function forwarder(forwarding: Forwarding): Handler {
+  const { provider, transport, signal, timeoutMs = appTimeoutMs(provider) } = forwarding;
+  const relayed = [...RELAYED_HEADERS, ...(provider.answerHeaders ?? [])].map((name) => name.toLowerCase());
+  const ownSecrets = [
+    forwarding.secret ?? [],
+    (forwarding.headers ?? []).map(([, value]) => new Secret(value.replace(/^\w+ /, ''))),
+  ].flat();
+  return async (event) => {
+    const request = forwardedRequest(forwarding, event);
+    const answer = withPartial(
+      await transport(request, { timeoutMs, signal, maxReplyBytes: MAX_RELAYED_BYTES }),
     );
-    const reply = { status, headers, body: answer.body };
-    return isSuccess(status)
-      ? { outcome: 'accepted', status, reply, app }
-      : { outcome: 'failed', status, reason: `the app answered ${status}`, reply, app };
+    const app = {
+      url: request.url,
+      answer: withoutSecrets(answer, [...forwarding.secrets(), ...ownSecrets]),
+    };
+    if ('error' in answer) {
+      const [status, reason] =
+        answer.error.code === 'timeout'
+          ? [504, 'the app did not answer in time']
+          : [502, 'the app could not be reached'];
+      return { outcome: 'failed', status, reason, app };
+    }
+    const { status, headers, body, isCut } = answer;
+    // Half an answer would pass for a whole one, so the sender gets only its status.
+    const reply = isCut
+      ? undefined
+      : { status, body, headers: headers.filter(([name]) => relayed.includes(name.toLowerCase())) };
+    if (!isSuccess(status))
+      return { outcome: 'failed', status, reason: `the app answered ${status}`, reply, app };
+    return {
+      outcome: 'accepted',
+      status,
+      reason: isCut
+        ? "the app's answer was too long or broke off, so only its status was passed on"
+        : undefined,
+      reply,
+      app,
+    };
   };
 }

@@ -1,4 +1,7 @@
-import { type Header, headerValues, pathOf } from '../core/request.ts';
+import { randomBytes } from 'node:crypto';
+import { jsonReply } from '../core/answer.ts';
+import type { WireRequest } from '../core/request.ts';
+import { type Header, header, headerValues, queryOf, withHeaders } from '../core/request.ts';
 import type { Result } from '../history/delivery.ts';
 import type { Route } from './route.ts';
 
@@ -6,13 +9,40 @@ export function refusal(status: number, reason: string): Result {
   return { outcome: 'rejected', status, reason };
 }
 
+/** Marks what this process forwards, so that it knows a request which has come back. */
+export const VIA = `1.1 rolchat-${randomBytes(4).toString('hex')}`;
+
 /** What can be refused before a byte of the body is read. The source comes first, so strangers learn nothing. */
-export function refusalAt(route: Route, from: string, method: string, url: string): Result | undefined {
+export function refusalAt(
+  route: Route,
+  from: string,
+  head: Pick<WireRequest, 'method' | 'headers'>,
+  ofPath?: Result,
+): Result | undefined {
   const { methods } = route.receiver.provider;
   if (route.isAllowed && !route.isAllowed(from)) return refusal(403, `${from} is not an allowed source`);
-  if (route.path !== undefined && pathOf(url) !== route.path)
-    return refusal(404, 'no webhooks are taken at this path');
-  return methods.includes(method) ? undefined : refusal(405, `webhooks come by ${methods.join(' or ')}`);
+  if (ofPath) return ofPath;
+  if (headerValues(head, 'Via').some((value) => value.includes(VIA)))
+    return refusal(508, 'the target leads back to this listener');
+  if (methods.includes(head.method)) return undefined;
+  const refused = refusal(405, `webhooks come by ${methods.join(' or ')}`);
+  return {
+    ...refused,
+    reply: withHeaders(jsonReply(405, { outcome: refused.outcome, reason: refused.reason }), [
+      ['Allow', methods.join(', ')],
+    ]),
+  };
+}
+
+/** A health check or a browser: it carries no event, and claims no signature. */
+export function isProbe(
+  { receiver: { provider } }: Route,
+  head: Omit<WireRequest, 'body'>,
+  isRefused: boolean,
+): boolean {
+  if (!['GET', 'HEAD', 'OPTIONS'].includes(head.method)) return false;
+  if (provider.scheme.signatureHeaders.some((name) => header(head, name) !== undefined)) return false;
+  return isRefused || (!provider.isUnsigned && !provider.waitsForChallenge && queryOf(head.url) === '');
 }
 
 /** Only the last address in X-Forwarded-For is the proxy's own word; the client may have written the others. */

@@ -9,13 +9,19 @@ export interface Script {
   readonly delayMs: number;
 }
 
-/** Plays a slow or failing app, so that a sender's retries can be tried. */
-export function scriptedAnswers({ statuses, delayMs }: Script, clock: Clock, stopping: AbortSignal): Handler {
+/** Plays a slow or failing app, so that a sender's retries can be tried. After a 2xx, the real `app` gets the event. */
+export function scriptedAnswers(
+  { statuses, delayMs }: Script,
+  clock: Clock,
+  stopping: AbortSignal,
+  app?: Handler,
+): Handler {
   let turn = 0;
-  return async () => {
+  return async (event) => {
     const status = statuses[Math.min(turn++, statuses.length - 1)] ?? ACCEPTED.status;
     // On shutdown the rest of the delay is dropped, and the answer still goes out.
     if (delayMs > 0) await clock.sleep(delayMs, stopping).catch(() => undefined);
+    if (app && isSuccess(status)) return app(event);
     return isSuccess(status)
       ? { outcome: 'accepted', status }
       : { outcome: 'failed', status, reason: 'scripted answer' };

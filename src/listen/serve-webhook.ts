@@ -1,18 +1,31 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { pairHeaders, pathAndQuery, publicUrlOf } from '../core/request.ts';
+import { isSuccess, jsonReply } from '../core/answer.ts';
+import { pairHeaders, pathAndQuery, pathOf, publicUrlOf } from '../core/request.ts';
 import { formatBytes } from '../core/units.ts';
-import type { RecordedDelivery } from '../history/delivery.ts';
+import type { RecordedDelivery, Result } from '../history/delivery.ts';
+import type { BodyRead } from '../http/read-body.ts';
 import { readBody, replyAndDrain } from '../http/read-body.ts';
 import { writeReply } from '../http/server.ts';
-import { clientAddress, refusal, refusalAt } from './gate.ts';
+import { clientAddress, isProbe, refusal, refusalAt } from './gate.ts';
 import type { Route } from './route.ts';
 import { nextWave } from './wave.ts';
 
 const NO_BODY = Buffer.alloc(0);
 
+/** On a 2xx that no app gave. It tells a replay which has reached a listener that the event went no further. */
+export const OUTCOME_HEADER = 'Rolchat-Outcome';
+
 export interface Doorway {
   readonly origin: string;
   readonly trustsProxy?: boolean;
+  /** Set where the path leads to no route. */
+  readonly ofPath?: Result;
+  onProbe?(method: string, path: string, status: number): void;
+}
+
+function refusalOfBody(body: BodyRead, maxBytes: number): Result | undefined {
+  if (body === 'too-large') return refusal(413, `the body is over ${formatBytes(maxBytes)}`);
+  return body === 'no-room' ? refusal(503, 'too many large bodies are in hand') : undefined;
 }
 
 /** Forwarded headers are not consulted: anyone can write them. */
@@ -23,27 +36,30 @@ function urlAsSent({ publicUrl }: Route, origin: string, host: string, path: str
     : origin + path;
 }
 
-/** Reads, judges and answers one request. `undefined` means that the client left before its body had come. */
+/** Reads, judges and answers one request. `undefined` means a probe, or a client that left before its body had come. */
 export async function serveWebhook(
   route: Route,
-  { origin, trustsProxy = false }: Doorway,
+  { origin, trustsProxy = false, ofPath, onProbe }: Doorway,
   incoming: IncomingMessage,
   response: ServerResponse,
 ): Promise<RecordedDelivery | undefined> {
-  const { maxBodyBytes } = route;
   const path = pathAndQuery(incoming.url ?? '/');
-  const method = incoming.method ?? '';
-  const headers = pairHeaders(incoming.rawHeaders);
-  const from = clientAddress(trustsProxy, incoming.socket.remoteAddress ?? '', headers);
-  const atGate = refusalAt(route, from, method, path);
-  const body = atGate ? NO_BODY : await readBody(response, maxBodyBytes);
+  const head = { method: incoming.method ?? '', url: path, headers: pairHeaders(incoming.rawHeaders) };
+  const from = clientAddress(trustsProxy, incoming.socket.remoteAddress ?? '', head.headers);
+  const atGate = refusalAt(route, from, head, ofPath);
+  if (isProbe(route, head, atGate !== undefined)) {
+    const { outcome, status, reason, reply } = atGate ?? refusal(401, 'signature: there is none');
+    replyAndDrain(response, reply ?? jsonReply(status, { outcome, reason }));
+    onProbe?.(head.method, pathOf(path), status);
+    return undefined;
+  }
+  const body = atGate ? NO_BODY : await readBody(response, route.maxBodyBytes);
   if (body === 'vanished') return undefined;
   await nextWave();
 
-  const refused =
-    body === 'too-large' ? refusal(413, `the body is over ${formatBytes(maxBodyBytes)}`) : atGate;
+  const refused = atGate ?? refusalOfBody(body, route.maxBodyBytes);
   const url = urlAsSent(route, origin, incoming.headers.host ?? '', path);
-  const request = { method, url, headers, body: body === 'too-large' ? NO_BODY : body };
+  const request = { ...head, url, body: typeof body === 'string' ? NO_BODY : body };
   const { delivery, reply } = await route.receiver.receive({
     request,
     from,
@@ -51,6 +67,7 @@ export async function serveWebhook(
     refusal: refused,
   });
   if (refused) replyAndDrain(response, reply);
-  else writeReply(response, reply);
+  else if (delivery.app || !isSuccess(reply.status)) writeReply(response, reply);
+  else writeReply(response, { ...reply, headers: [...reply.headers, [OUTCOME_HEADER, delivery.outcome]] });
   return delivery;
 }

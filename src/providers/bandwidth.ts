@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { textReply } from '../core/answer.ts';
 import { rfc3339 } from '../core/clock.ts';
-import { textAt } from '../core/json.ts';
+import { listAt, textAt } from '../core/json.ts';
 import { header, headerValues, withHeaders } from '../core/request.ts';
 import { equalCredentials } from '../core/secret.ts';
 import { decodeExactly } from '../signing/recipe.ts';
@@ -13,6 +13,11 @@ const basicAuthentication: Scheme = {
   sendsSecret: true,
   sign: (request, secret) =>
     withHeaders(request, [['Authorization', `Basic ${Buffer.from(secret.reveal()).toString('base64')}`]]),
+
+  credentialIn(request) {
+    const encoded = /^Basic +(\S+)$/i.exec(header(request, 'Authorization') ?? '')?.[1];
+    return encoded && Buffer.from(encoded, 'base64').toString();
+  },
 
   match(request, secrets) {
     const values = headerValues(request, 'Authorization');
@@ -47,6 +52,7 @@ export const bandwidth = defineProvider({
   },
   waitsForChallenge: true,
   eventType: (_request, json) => textAt(json, ['0', 'type']) ?? textAt(json, ['eventType']),
+  batchTypes: (json) => listAt(json, []).map((item) => textAt(item, ['type'])),
 
   samples: {
     'message-received': {

@@ -20,6 +20,8 @@ export const github = defineProvider({
 
   eventId: {
     header: ['X-GitHub-Delivery'],
+    // Two hooks or Apps get the same id with different payloads.
+    withBody: true,
 
     generate: randomUUID,
   },

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { textReply } from '../core/answer.ts';
 import { unixSeconds } from '../core/clock.ts';
-import { textAt } from '../core/json.ts';
+import { listAt, textAt, valueAt } from '../core/json.ts';
 import { header, queryOf, type WireRequest } from '../core/request.ts';
 import { equalCredentials, type Secret } from '../core/secret.ts';
 import { defineProvider } from './define.ts';
@@ -25,6 +25,30 @@ function answerSubscription(request: WireRequest, token: Secret | undefined): Ha
   return { reply: textReply(200, challenge), reason: 'subscription confirmed' };
 }
 
+/** Messenger's items name no field. These are the fields that a page subscribes to for each kind. */
+const MESSENGER_FIELDS: Readonly<Record<string, string>> = {
+  message: 'messages',
+  postback: 'messaging_postbacks',
+  delivery: 'message_deliveries',
+  read: 'message_reads',
+  reaction: 'message_reactions',
+  optin: 'messaging_optins',
+  referral: 'messaging_referrals',
+};
+
+function messengerType(item: unknown): string | undefined {
+  if (valueAt(item, ['message', 'is_echo']) === true) return 'message_echoes';
+  return Object.entries(MESSENGER_FIELDS).find(([key]) => valueAt(item, [key]) !== undefined)?.[1];
+}
+
+function typesIn(json: unknown): (string | undefined)[] {
+  return listAt(json, ['entry']).flatMap((entry) => {
+    const changes = listAt(entry, ['changes']).map((change) => textAt(change, ['field']));
+    const types = [...changes, ...listAt(entry, ['messaging']).map(messengerType)];
+    return types.length > 0 ? types : [undefined];
+  });
+}
+
 export const meta = defineProvider({
   id: 'meta',
   name: 'Meta',
@@ -44,8 +68,8 @@ export const meta = defineProvider({
       }).toString(),
   },
   alwaysJson: true,
-  eventType: (_request, json) =>
-    textAt(json, ['entry', '0', 'changes', '0', 'field']) ?? textAt(json, ['object']),
+  eventType: (_request, json) => typesIn(json).find(Boolean),
+  batchTypes: typesIn,
 
   samples: {
     messages: {

@@ -26,6 +26,12 @@ export interface Provider {
   /** Without this, a body is parsed only when its content type says JSON. */
   readonly alwaysJson?: true;
   eventType(request: WireRequest, json: unknown): string | undefined;
+  /** For a sender that batches events: the type of each, or `undefined` for one that has none. */
+  batchTypes?(json: unknown): (string | undefined)[];
+  /** Takes any request. It is chosen by name only, never by default or by a request's headers. */
+  readonly isUnsigned?: true;
+  /** Headers of the app's answer that this sender acts on, beside those that all do. */
+  readonly answerHeaders?: readonly string[];
   readonly userAgent?: string;
   /** The body of a 2xx answer, for a provider that acts on it. */
   readonly acknowledgement?: Omit<Reply, 'status'>;
@@ -83,6 +89,8 @@ export interface EventIdRule {
   readonly bodyPath?: readonly string[];
   /** The header's name, followed by any other spelling of it. */
   readonly header?: readonly [string, ...string[]];
+  /** The sender gives one id to different bodies, so only both together name an event. */
+  readonly withBody?: true;
   /** Whether a delivery without an id is refused, or taken without deduplication. */
   readonly required: boolean;
   readonly rememberMs: number;

@@ -3,7 +3,7 @@ import { newId } from '../core/ids.ts';
 import { header } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
 import { defineProvider } from './define.ts';
-import { ROLCHAT_RECIPE, rolchat } from './rolchat.ts';
+import { RESENDABLE_MS, ROLCHAT_RECIPE, rolchat } from './rolchat.ts';
 
 const timestamped = hmacScheme({
   recipe: ROLCHAT_RECIPE,
@@ -42,6 +42,7 @@ export const rolchatAutomation = defineProvider({
   eventId: {
     header: ['X-RolChat-Delivery-Id'],
     required: true,
+    rememberMs: RESENDABLE_MS,
     generate: () => newId('evt'),
   },
   eventType: rolchat.eventType,

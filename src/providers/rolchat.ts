@@ -22,6 +22,8 @@ export const ROLCHAT_DEDUPE_MS = 7 * DAY;
 export const ROTATION_OVERLAP_MS = 7 * DAY;
 export const ROTATION_REMINDER_MS = 90 * DAY;
 export const DEAD_LETTER_LIFE_MS = 30 * DAY;
+/** RolChat asks for 7 days, but an event can come again after all its retries and its time as a dead letter. */
+export const RESENDABLE_MS = 2 * DAY + DEAD_LETTER_LIFE_MS;
 export const WHERE_DEAD_LETTERS_ARE = 'Settings → Plugins → your plugin → Webhook log → DLQ';
 
 export function rolchatEvent(type: string, { id, nowMs }: SampleStamp, data: object = {}): object {
@@ -50,7 +52,7 @@ export const rolchat = defineProvider({
     bodyPath: ['id'],
     header: ['X-RolChat-Event-Id'],
     required: true,
-    rememberMs: ROLCHAT_DEDUPE_MS,
+    rememberMs: RESENDABLE_MS,
     generate: () => newId('evt'),
   },
   alwaysJson: true,

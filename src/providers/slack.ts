@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { textReply } from '../core/answer.ts';
 import { SECOND, unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
-import { textAt } from '../core/json.ts';
+import { parseJson, textAt } from '../core/json.ts';
+import type { WireRequest } from '../core/request.ts';
 import { FORM_TYPE } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
 import { defineProvider } from './define.ts';
@@ -12,6 +13,12 @@ function answerVerification(json: unknown): HandshakeReply | undefined {
   const challenge = textAt(json, ['challenge']);
   if (textAt(json, ['type']) !== 'url_verification' || challenge === undefined) return undefined;
   return { reply: textReply(200, challenge), reason: 'answered with the challenge' };
+}
+
+/** An interaction names its type. A slash command does not, so that name is ours. */
+function formType({ body }: WireRequest): string | undefined {
+  const form = new URLSearchParams(body.toString());
+  return form.has('command') ? 'slash_command' : textAt(parseJson(form.get('payload') ?? ''), ['type']);
 }
 
 export const slack = defineProvider({
@@ -39,7 +46,9 @@ export const slack = defineProvider({
   },
   handshake: { signed: answerVerification },
   otherContentType: FORM_TYPE,
-  eventType: (_request, json) => textAt(json, ['event', 'type']) ?? textAt(json, ['type']),
+  eventType: (request, json) =>
+    textAt(json, ['event', 'type']) ?? textAt(json, ['type']) ?? formType(request),
+  answerHeaders: ['X-Slack-No-Retry'],
   // Slack shows the answer to a slash command to whoever typed it.
   acknowledgement: { headers: [], body: Buffer.alloc(0) },
   timeoutMs: 3 * SECOND,

@@ -33,6 +33,7 @@ export const stripe = defineProvider({
 
   toleranceSeconds: 300,
   eventId: { bodyPath: ['id'], generate: () => newId('evt') },
+  answerHeaders: ['Stripe-Version'],
   alwaysJson: true,
   eventType: (_request, json) => textAt(json, ['type']),
 

@@ -47,6 +47,7 @@ export const telnyxScheme: Scheme = {
     return secret ? { secret } : MISMATCH;
   },
 
+  verifiesOnly: (text) => Buffer.byteLength(text, 'base64') === KEY_BYTES,
   secretProblem: keyProblem,
   publicKeyProblem: keyProblem,
 };

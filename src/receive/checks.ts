@@ -1,13 +1,15 @@
-import type { Check, CheckName, Trail } from '../core/checks.ts';
+import { createHash } from 'node:crypto';
+import type { Check, CheckCode, CheckName, Trail } from '../core/checks.ts';
 import { allFive, failed, passed, skipped } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
 import { messageOf } from '../core/errors.ts';
+import { matchesAny } from '../core/patterns.ts';
 import type { WireRequest } from '../core/request.ts';
 import { header } from '../core/request.ts';
-import type { Secret } from '../core/secret.ts';
+import { Secret } from '../core/secret.ts';
 import { quoted, shorten } from '../core/text.ts';
 import { formatDuration } from '../core/units.ts';
-import type { Outcome, Result } from '../history/delivery.ts';
+import type { Delivery, Outcome, Result } from '../history/delivery.ts';
 import { MAX_ID_LENGTH } from '../providers/assumptions.ts';
 import type { HandshakeReply, Provider } from '../providers/provider.ts';
 import { checkFreshness } from './freshness.ts';
@@ -30,10 +32,14 @@ export interface Checking {
   readonly scope?: string;
   /** For a provider that subscribes with a token of its own. */
   readonly verifyToken?: Secret;
+  /** The types and patterns to handle. The rest are acknowledged. */
+  readonly events?: readonly string[];
   /** Turns deduplication off, and says why. */
   readonly skipDedupe?: string;
   /** Processes an event even if it has been processed, for a replay that the user asked for. */
   readonly allowsRepeat?: boolean;
+  /** The nonce is our own, and the app is to be the first to use it. */
+  readonly isReplay?: boolean;
 }
 
 /** The right to handle an event. Whoever gets it must commit or release it. */
@@ -44,7 +50,7 @@ export interface EventClaim {
 }
 
 /** `accepted` means that the event is now to be handled. */
-export interface Verdict extends Trail, Result {
+export interface Verdict extends Trail, Result, Pick<Delivery, 'dedupeId' | 'secretFingerprint'> {
   readonly json?: unknown;
   readonly claim?: EventClaim;
   /** What the store threw, where that is why the request was rejected. */
@@ -55,6 +61,34 @@ export function eventKey({ provider, scope }: Pick<Checking, 'provider' | 'scope
   return `${provider.id}${scope ? `@${scope}` : ''}:event:${eventId}`;
 }
 
+function sendsNo({ name, isUnsigned }: Provider, what: string): string {
+  return isUnsigned ? `an unsigned request has no ${what} to trust` : `${name} sends no ${what}`;
+}
+
+/** An event with no type passes, as does a batch with any wanted item: to drop one in doubt would lose it. */
+function isWanted(
+  { provider, events = [] }: Checking,
+  json: unknown,
+  eventType: string | undefined,
+): boolean {
+  if (events.length === 0) return true;
+  const batch = provider.batchTypes?.(json) ?? [];
+  return (batch.length > 0 ? batch : [eventType]).some(
+    (type) => type === undefined || matchesAny(events, type),
+  );
+}
+
+/** Masking hides the proof of these schemes, so the history could not otherwise tell which secret vouched. */
+function fingerprintFor(
+  { scheme }: Provider,
+  request: WireRequest,
+  matched: Secret | undefined,
+): string | undefined {
+  const presented = scheme.credentialIn?.(request);
+  if (presented) return new Secret(presented).fingerprint();
+  return scheme.signsUrl ? matched?.fingerprint() : undefined;
+}
+
 /** The five checks, in the protocol's order. A rejection is a value. */
 export async function runChecks(checking: Checking, request: WireRequest, nowMs: number): Promise<Verdict> {
   const { provider, secrets, store } = checking;
@@ -63,17 +97,30 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   const owner = newOwner();
   let eventId: string | undefined;
   let eventType: string | undefined;
+  let dedupeId: string | undefined;
+  let secretFingerprint: string | undefined;
   let json: unknown;
 
   function verdict(outcome: Outcome, status: number, more?: Partial<Verdict>): Verdict {
-    return { outcome, status, checks: allFive(checks), notes, eventId, eventType, json, ...more };
+    return {
+      outcome,
+      status,
+      checks: allFive(checks),
+      notes,
+      eventId,
+      eventType,
+      dedupeId,
+      secretFingerprint,
+      json,
+      ...more,
+    };
   }
   function reject(status: number, check: Check, forSender = check.reason): Verdict {
     checks.push(check);
     return verdict('rejected', status, { reason: `${check.name}: ${forSender}` });
   }
-  function acceptUnclaimed(reason: string): Verdict {
-    checks.push(skipped('dedupe', reason));
+  function acceptUnclaimed(reason: string, code?: CheckCode): Verdict {
+    checks.push(skipped('dedupe', reason, code));
     return verdict('accepted', 200);
   }
   const shakeHands = ({ reply, reason, refused }: HandshakeReply): Verdict =>
@@ -97,11 +144,13 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   if (freshness.result === 'failed') return reject(400, freshness);
   checks.push(freshness);
 
-  const signature = checkSignature(provider, request, secrets, nowMs);
+  const { check: signature, secret } = checkSignature(provider, request, secrets, nowMs);
+  secretFingerprint = fingerprintFor(provider, request, secret);
   if (signature.result === 'failed') return reject(401, signature);
   checks.push(signature);
 
-  if (provider.nonce) {
+  if (provider.nonce && checking.isReplay) checks.push(skipped('nonce', 'this is our own replay'));
+  else if (provider.nonce) {
     const { lifeMs } = provider.nonce;
     const nonce = idInHeader(request, [provider.nonce.header]);
     if ('problem' in nonce) return reject(400, failed('nonce', 'malformed', nonce.problem));
@@ -115,11 +164,11 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
       return storeDown('nonce', error);
     }
     checks.push(passed('nonce', 'first use'));
-  } else checks.push(skipped('nonce', `${provider.name} sends no nonce`));
+  } else checks.push(skipped('nonce', sendsNo(provider, 'nonce')));
 
   const parsed = checkParse(provider, request);
-  if (parsed.check.result === 'failed') return reject(400, parsed.check);
-  checks.push(parsed.check);
+  if (parsed.check.result === 'failed' && !provider.isUnsigned) return reject(400, parsed.check);
+  checks.push(parsed.check.result === 'failed' ? skipped('parse', parsed.check.reason) : parsed.check);
   json = parsed.json;
   eventType = provider.eventType(request, json);
   eventType &&= shorten(eventType, MAX_ID_LENGTH);
@@ -127,19 +176,27 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   const challenge = provider.handshake?.signed?.(json);
   if (challenge) return shakeHands(challenge);
 
-  if (!provider.eventId) return acceptUnclaimed(`${provider.name} sends no event id`);
-  const { required, rememberMs } = provider.eventId;
-  const identity = identifyEvent(provider.eventId, request, json);
-  if ('problem' in identity) {
-    return identity.absent && !required
-      ? acceptUnclaimed(identity.problem)
-      : reject(400, failed('dedupe', 'malformed', identity.problem));
+  const rule = provider.eventId;
+  const identity = rule && identifyEvent(rule, request, json);
+  if (identity && 'problem' in identity && rule.required)
+    return reject(400, failed('dedupe', 'malformed', identity.problem));
+  if (identity && 'id' in identity) {
+    eventId = identity.id;
+    if (identity.note) notes.push(identity.note);
   }
-  eventId = identity.id;
-  if (identity.note) notes.push(identity.note);
+  if (!isWanted(checking, json, eventType)) {
+    checks.push(skipped('dedupe', 'the event is not handled, so it is not remembered'));
+    return verdict('filtered', 200, { reason: 'its type is not among those wanted' });
+  }
+  if (!identity) return acceptUnclaimed(sendsNo(provider, 'event id'));
+  if ('problem' in identity) return acceptUnclaimed(identity.problem);
+  const { rememberMs, withBody } = rule;
+  dedupeId = withBody
+    ? `${identity.id}:${createHash('sha256').update(request.body).digest('base64url')}`
+    : identity.id;
   if (checking.skipDedupe) return acceptUnclaimed(checking.skipDedupe);
 
-  const key = eventKey(checking, eventId);
+  const key = eventKey(checking, dedupeId);
   let claim: ClaimResult;
   try {
     claim = await store.claim(key, owner, LEASE_MS);
@@ -150,7 +207,7 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   if (claim === 'held')
     return reject(503, failed('dedupe', 'in_progress', 'another copy of this event is being handled'));
   if (claim === 'committed' && checking.allowsRepeat)
-    return acceptUnclaimed('already processed, and replayed on request');
+    return acceptUnclaimed('already processed, and replayed on request', 'repeat');
   if (claim === 'committed') {
     checks.push(
       failed('dedupe', 'duplicate', `already processed within the last ${formatDuration(rememberMs)}`),

@@ -20,7 +20,10 @@ export function checkFreshness(provider: Provider, request: WireRequest, nowMs: 
   const { toleranceSeconds } = provider;
   const timestamps = provider.scheme.timestamps?.(request);
   if (!timestamps || toleranceSeconds === undefined)
-    return skipped('freshness', `${provider.name} signs no timestamp`);
+    return skipped(
+      'freshness',
+      provider.isUnsigned ? 'nothing is signed' : `${provider.name} signs no timestamp`,
+    );
 
   const problem = notExactlyOnce(timestamps, 'the timestamp');
   if (problem) return failed('freshness', 'malformed', problem);

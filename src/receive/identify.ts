@@ -32,7 +32,9 @@ export function identifyEvent(
   const fromHeader = header && idInHeader(request, header);
   const signedId = bodyPath && valueAt(json, bodyPath);
   const field = `"${bodyPath?.join('.')}"`;
-  if (signedId === undefined) return fromHeader ?? { problem: `the body has no ${field}`, absent: true };
+  // An `id` that is a number or null is the user's own field, and not the sender's id.
+  if (typeof signedId !== 'string')
+    return fromHeader ?? { problem: `the body has no ${field}`, absent: true };
 
   const fromBody = opaqueId(signedId, `the body's ${field}`);
   if (!('id' in fromBody) || !fromHeader || !('id' in fromHeader)) return fromBody;

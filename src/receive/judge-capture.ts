@@ -22,7 +22,7 @@ export function judgeCapture(
   nowMs: number,
 ): CaptureVerdict {
   const freshness = checkFreshness(provider, request, nowMs);
-  const signature = checkSignature(provider, request, secrets, nowMs);
+  const { check: signature } = checkSignature(provider, request, secrets, nowMs);
   const isAuthentic = signature.result === 'passed';
   const parsed = isAuthentic ? checkParse(provider, request) : undefined;
   const identity = parsed && provider.eventId && identifyEvent(provider.eventId, request, parsed.json);

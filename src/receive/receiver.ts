@@ -1,20 +1,22 @@
 import type { Reply } from '../core/answer.ts';
 import { isSuccess, jsonReply } from '../core/answer.ts';
 import type { Trail } from '../core/checks.ts';
-import { allFive } from '../core/checks.ts';
+import { allFive, failed, isWrongSecret } from '../core/checks.ts';
 import type { Clock } from '../core/clock.ts';
-import { messageOf, usageFailure } from '../core/errors.ts';
+import { messageOf } from '../core/errors.ts';
 import type { WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
-import type { Delivery, Journal, RecordedDelivery, Result } from '../history/delivery.ts';
+import type { Journal, RecordedDelivery, Result } from '../history/delivery.ts';
 import type { Provider } from '../providers/provider.ts';
-import { problemWith } from '../signing/scheme.ts';
 import type { EventClaim } from './checks.ts';
 import { type Checking, LEASE_MS, runChecks, STORE_DOWN, type Verdict } from './checks.ts';
+import type { HeldSecrets, SecretSource } from './secret-source.ts';
+import { fixedSecrets, refuseUnusable } from './secret-source.ts';
 
 /** The id of a delivery that no journal has taken. */
-const UNRECORDED = 'unrecorded';
+export const UNRECORDED = 'unrecorded';
 const UNAVAILABLE: Result = { outcome: 'rejected', status: 503, reason: STORE_DOWN };
+const PENDING: Result = { outcome: 'pending', status: 0, reason: "the app's answer has not been recorded" };
 export const ACCEPTED: Result = { outcome: 'accepted', status: 200 };
 const ACCEPTED_REPLY = jsonReply(200, { outcome: 'accepted' });
 const NO_TRAIL: Trail = { checks: allFive([]), notes: [] };
@@ -32,7 +34,10 @@ export interface ReceivedEvent extends Arrival {
 /** If it throws, the event is released and the sender gets 500. */
 export type Handler = (event: ReceivedEvent) => Promise<Result>;
 
-export interface ReceiverOptions extends Omit<Checking, 'allowsRepeat'> {
+export interface ReceiverOptions extends Omit<Checking, 'secrets' | 'allowsRepeat' | 'isReplay'> {
+  readonly secrets: readonly Secret[] | SecretSource;
+  /** The route's path, for the record. */
+  readonly route?: string;
   readonly clock: Clock;
   /** Without one, to record a delivery is to handle it. */
   readonly handler?: Handler;
@@ -47,8 +52,14 @@ export interface Arrival {
   readonly localUrl: string;
   /** Set when it was turned away before the checks. */
   readonly refusal?: Result;
-  /** The delivery that the user is sending again. Nothing in a request can set this. */
-  readonly replayOf?: string;
+  /** Set when the user is sending a stored delivery again. Nothing in a request can set this. */
+  readonly replay?: {
+    readonly of: string;
+    /** Handles it even if it is unwanted, or has been processed. */
+    readonly isForced: boolean;
+    /** For a request that could not be signed anew: when it first came. */
+    readonly asOfMs?: number;
+  };
 }
 
 export interface Receipt {
@@ -58,6 +69,8 @@ export interface Receipt {
 
 export interface Receiver {
   readonly provider: Provider;
+  readonly secrets: SecretSource;
+  readonly journal?: Journal;
   /** Resolves once the reply may be sent, and never rejects. */
   receive(arrival: Arrival): Promise<Receipt>;
 }
@@ -69,18 +82,18 @@ function replyTo({ acknowledgement }: Provider, { outcome, status, reason, reply
   return outcome === 'accepted' && status === 200 ? ACCEPTED_REPLY : jsonReply(status, { outcome, reason });
 }
 
-export function refuseUnusable({ scheme }: Provider, secrets: readonly Secret[]): void {
-  if (secrets.length === 0) throw usageFailure('no_secret', 'No secret was given.', '');
-  for (const secret of secrets) {
-    const problem = problemWith(scheme, secret);
-    if (problem) throw usageFailure('invalid_secret', `The ${secret.label} ${problem}.`, '');
-  }
+/** A 401 would make a dead letter of what may be a genuine delivery. */
+function withoutSecret(verdict: Verdict, problem: string): Verdict {
+  const check = failed('signature', 'unavailable', `the secret cannot be read: ${problem}`);
+  const checks = verdict.checks.map((each) => (each.name === 'signature' ? check : each));
+  return { ...verdict, checks, status: 503, reason: 'signature: the secret is unavailable' };
 }
 
-/** The one way from a request to its answer: check, handle, record, then commit or release the event. */
+/** The one way from a request to its answer: check, record, handle, then commit or release the event. */
 export function createReceiver(options: ReceiverOptions): Receiver {
   const { provider, store, journal, clock, handler, onError } = options;
-  refuseUnusable(provider, options.secrets);
+  const secrets = 'held' in options.secrets ? options.secrets : fixedSecrets(options.secrets);
+  refuseUnusable(provider, secrets.held().secrets);
   const durably = <Value>(work: () => Promise<Value>): Promise<Value> =>
     store.durably ? store.durably(work) : work();
 
@@ -105,23 +118,54 @@ export function createReceiver(options: ReceiverOptions): Receiver {
     }
   }
 
+  async function judge({ request, refusal, replay }: Arrival, nowMs: number): Promise<Verdict> {
+    if (refusal) return { ...NO_TRAIL, ...refusal };
+    const forced = replay?.isForced ? { allowsRepeat: true, events: [] } : undefined;
+    const check = (held: HeldSecrets): Promise<Verdict> =>
+      runChecks(
+        { ...options, ...forced, isReplay: replay !== undefined, secrets: held.secrets },
+        request,
+        replay?.asOfMs ?? nowMs,
+      );
+    const held = secrets.held();
+    let verdict = await check(held);
+    if (verdict.outcome === 'rejected' && isWrongSecret(verdict)) {
+      // The secret may have been rotated a moment ago.
+      await secrets.refresh();
+      if (secrets.held() !== held) verdict = await check(secrets.held());
+      const { problem } = secrets.held();
+      if (problem && isWrongSecret(verdict)) return withoutSecret(verdict, problem);
+    }
+    if (verdict.error) onError?.(verdict.error);
+    return verdict;
+  }
+
+  function settle({ claim }: Verdict, { outcome }: Result): Promise<void> | undefined {
+    if (!claim) return undefined;
+    return outcome === 'accepted'
+      ? store.commit(claim.key, claim.owner, claim.rememberMs)
+      : store.release(claim.key, claim.owner);
+  }
+
   async function receive(arrival: Arrival): Promise<Receipt> {
-    const { request, from, localUrl, replayOf, refusal } = arrival;
+    const { request, from, localUrl, replay } = arrival;
     const receivedAtMs = clock.now();
     const startedAt = performance.now();
-    let verdict: Verdict | undefined;
-    let handled: Result | undefined;
+    let verdict: Verdict = { ...NO_TRAIL, ...UNAVAILABLE };
+    let id = UNRECORDED;
 
-    function describe({ outcome, status, reason, app }: Result): Delivery & { id: string } {
-      const { checks, notes, eventId, eventType } = verdict ?? NO_TRAIL;
+    function describe({ outcome, status, reason, app }: Result): RecordedDelivery {
+      const { checks, notes, eventId, eventType, dedupeId, secretFingerprint } = verdict;
       const durationMs = Math.round((performance.now() - startedAt) * 10) / 10;
+      const { route } = options;
       return {
-        id: UNRECORDED,
+        id,
         receivedAtMs,
+        route,
         provider: provider.id,
         from,
         localUrl,
-        replayOf,
+        replayOf: replay?.of,
         request,
         status,
         outcome,
@@ -131,49 +175,44 @@ export function createReceiver(options: ReceiverOptions): Receiver {
         notes,
         eventId,
         eventType,
+        dedupeId,
+        secretFingerprint,
         app,
       };
     }
-
-    async function judge(): Promise<Verdict> {
-      const checking = replayOf ? { ...options, allowsRepeat: true } : options;
-      verdict = refusal ? { ...NO_TRAIL, ...refusal } : await runChecks(checking, request, receivedAtMs);
-      if (verdict.error) onError?.(verdict.error);
-      return verdict;
-    }
-
-    async function settle(judged: Verdict): Promise<Receipt> {
-      const { claim } = judged;
-      const result = handled ?? judged;
-      const delivery = describe(result);
-      if (journal) delivery.id = await journal.record(delivery);
-      try {
-        if (claim && result.outcome === 'accepted')
-          await store.commit(claim.key, claim.owner, claim.rememberMs);
-        else if (claim) await store.release(claim.key, claim.owner);
-      } catch (error) {
-        await journal?.amend({ ...delivery, ...UNAVAILABLE, outcome: 'failed' });
-        throw error;
-      }
-      return { delivery, reply: replyTo(provider, result) };
-    }
+    const receipt = (result: Result, shown = result): Receipt => ({
+      delivery: describe(shown),
+      reply: replyTo(provider, result),
+    });
 
     try {
-      // With nothing to wait for in between, the claims and the record share one transaction.
-      if (!handler) return await durably(async () => settle(await judge()));
-      const judged = await durably(judge);
-      if (judged.outcome === 'accepted') handled = await handle(handler, arrival, judged);
-      return await durably(() => settle(judged));
+      // The claims and the record share one transaction. So does the commit, where there is no handler to wait for.
+      await durably(async () => {
+        verdict = await judge(arrival, receivedAtMs);
+        const isNew = verdict.outcome === 'accepted';
+        if (journal && (isNew || !replay))
+          id = await journal.record(describe(isNew && handler ? PENDING : verdict));
+        if (!handler) await settle(verdict, verdict);
+      });
     } catch (error) {
       onError?.(error);
-      const delivery = describe({
-        ...UNAVAILABLE,
-        reason: `${STORE_DOWN}: ${messageOf(error)}`,
-        app: handled?.app,
-      });
-      return { delivery, reply: replyTo(provider, UNAVAILABLE) };
+      // Left alone, a claim in another store than the journal's would hold the retry up.
+      if (!store.durably) await settle(verdict, UNAVAILABLE)?.catch(() => undefined);
+      id = store.durably ? UNRECORDED : id;
+      const down = { ...UNAVAILABLE, reason: `${STORE_DOWN}: ${messageOf(error)}` };
+      if (id !== UNRECORDED) await journal?.amend(describe(down)).catch(() => undefined);
+      return receipt(UNAVAILABLE, down);
     }
+    if (!handler || verdict.outcome !== 'accepted') return receipt(verdict);
+
+    const result = await handle(handler, arrival, verdict);
+    // Whatever becomes of our records, the sender is told what the handler did. A 503 now would run it twice.
+    await durably(async () => {
+      await journal?.amend(describe(result)).catch((error) => onError?.(error));
+      await settle(verdict, result);
+    }).catch((error) => onError?.(error));
+    return receipt(result);
   }
 
-  return { provider, receive };
+  return { provider, secrets, journal, receive };
 }

@@ -5,6 +5,7 @@ import { parseJson, textAt } from '../core/json.ts';
 import { queryOf, type WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
 import type { RecordedDelivery } from '../history/delivery.ts';
+import { ANY_PATH } from '../history/stored-route.ts';
 import { serveWebhook } from '../listen/serve-webhook.ts';
 import { MAX_INBOUND_BYTES } from '../providers/assumptions.ts';
 import { INBOUND_PROVIDER_IDS, PLUGIN_RULES } from '../providers/platform-rules.ts';
@@ -12,7 +13,7 @@ import { rolchatEvent } from '../providers/rolchat.ts';
 import { inboundAddress, rolchatInbound } from '../providers/rolchat-inbound.ts';
 import type { Handler } from '../receive/receiver.ts';
 import { ACCEPTED, createReceiver } from '../receive/receiver.ts';
-import type { ListenerState } from '../storage/listener-state.ts';
+import type { RouteState } from '../storage/listener-state.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { defaultEndpointId } from './endpoints.ts';
 import type { Owner } from './keyring.ts';
@@ -21,7 +22,7 @@ import type { World } from './world.ts';
 export interface Inbound {
   readonly world: World;
   readonly dispatcher: Dispatcher;
-  readonly state: ListenerState;
+  readonly state: RouteState;
   /** The `allowed_source_ips` of the default plugin, in place of those that it has stored. */
   readonly allowIp: readonly string[];
 }
@@ -88,7 +89,7 @@ export function serveInbound(
   });
   const isAllowed = ranges.length > 0 ? addressFilter(ranges) : undefined;
   return serveWebhook(
-    { scope: '', receiver, maxBodyBytes: MAX_INBOUND_BYTES, isAllowed },
+    { path: ANY_PATH, scope: '', receiver, maxBodyBytes: MAX_INBOUND_BYTES, isAllowed },
     { origin },
     incoming,
     response,

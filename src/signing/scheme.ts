@@ -30,6 +30,10 @@ export interface Scheme {
   evidence?(request: WireRequest, secrets: readonly Secret[]): Evidence;
   /** Why this text cannot be a secret of this scheme, if it cannot. */
   secretProblem?(text: string): string | undefined;
+  /** Whether this secret can only verify, although it was not given as a public key. */
+  verifiesOnly?(text: string): boolean;
+  /** For a scheme that sends its secret: the one that this request holds. */
+  credentialIn?(request: WireRequest): string | undefined;
   /** Only a scheme that verifies with public keys has this. */
   publicKeyProblem?(text: string): string | undefined;
   /** For a scheme with key pairs: the half that verifies what this secret signs. */
@@ -60,4 +64,8 @@ export function problemWith(scheme: Scheme, secret: Secret): string | undefined 
 
 export function looksPublic(text: string): boolean {
   return /^\s*(whpk_|-----BEGIN PUBLIC KEY)/.test(text);
+}
+
+export function canSign(scheme: Scheme, secret: Secret): boolean {
+  return !(secret instanceof PublicKey || scheme.verifiesOnly?.(secret.reveal()));
 }

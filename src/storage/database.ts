@@ -61,13 +61,15 @@ export interface Schema {
   readonly applicationId: number;
   /** Entry n takes a file from format version n to n + 1. Released entries never change. */
   readonly migrations: readonly string[];
+  /** Several processes write to it, so only `checkpoint` may copy its log into it. */
+  readonly isShared?: true;
 }
 
 export const IN_MEMORY = ':memory:';
 
-// FULL syncs the log at every commit. Larger pages waste less room around ordinary deliveries.
+// FULL syncs the log at every commit, and on macOS only fullfsync reaches the disk. Larger pages waste less room around ordinary deliveries.
 const DURABLE = `PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA journal_size_limit = 67108864`;
+                 PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON; PRAGMA journal_size_limit = 67108864`;
 const ROWS_PER_INSERT = 32;
 const OPEN_PATIENCE_MS = 5000;
 
@@ -87,7 +89,7 @@ export class Database {
   constructor(
     private readonly connection: Libsql.Database,
     readonly path: string,
-    private readonly execInBackground: (this: Libsql.Database, sql: string) => Promise<void>,
+    private readonly execOnThread: (this: Libsql.Database, sql: string) => Promise<void>,
   ) {}
 
   #prepared(sql: string): Prepared {
@@ -138,9 +140,9 @@ export class Database {
     }
   }
 
-  /** Writes and syncs on one of libsql's threads, while the next requests are checked on ours. Start no other write until it has ended. */
-  commitInBackground(): Promise<void> {
-    return this.execInBackground.call(this.connection, 'COMMIT');
+  /** Runs on one of libsql's threads, while ours goes on. Start no other write until it has ended. */
+  execInBackground(sql: string): Promise<void> {
+    return this.execOnThread.call(this.connection, sql);
   }
 
   rollback(): void {
@@ -163,17 +165,6 @@ export class Database {
   }
 
   close(): void {
-    try {
-      // libsql keeps the connection open for its statements, so closing alone would leave all in the WAL file.
-      this.exec('PRAGMA wal_checkpoint(PASSIVE)');
-    } catch {
-      // The WAL file still holds it.
-    }
-    this.abandon();
-  }
-
-  /** Closes without writing anything. */
-  abandon(): void {
     this.connection.close();
   }
 }
@@ -206,6 +197,7 @@ function formatVersion(database: Database, schema: Schema): number {
 function prepareFile(database: Database, schema: Schema): void {
   const isCurrent = formatVersion(database, schema) === schema.migrations.length;
   database.exec(DURABLE);
+  if (schema.isShared) database.exec('PRAGMA wal_autocheckpoint = 0');
   if (isCurrent) return;
   database.transaction(() => {
     // Read again under the lock: another process may have got here first.
@@ -253,7 +245,7 @@ export async function openDatabase(path: string, schema: Schema): Promise<Databa
       prepareFile(database, schema);
       return database;
     } catch (error) {
-      database?.abandon();
+      database?.close();
       // Changing the journal mode ignores the busy timeout.
       if (!isBusy(error) || performance.now() > giveUpAt) throw databaseFailure(path, error);
       await setTimeout(20);

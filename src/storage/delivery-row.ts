@@ -1,13 +1,18 @@
 import type { Answer } from '../core/answer.ts';
 import type { Check, CheckCode } from '../core/checks.ts';
 import { CHECK_NAMES, NOT_REACHED } from '../core/checks.ts';
-import { maskHeaders, maskUrl } from '../core/mask.ts';
+import type { Masked } from '../core/mask.ts';
+import { MASK, maskedIn, maskHeaders, maskUrl } from '../core/mask.ts';
 import type { Header } from '../core/request.ts';
+import { queryOf } from '../core/request.ts';
 import { KB } from '../core/units.ts';
 import { type Delivery, deliveryId, type Outcome, type RecordedDelivery } from '../history/delivery.ts';
+import type { StoredRoute } from '../history/stored-route.ts';
 import type { Parameter, Row } from './database.ts';
 
-export const DELIVERY_COLUMNS = 'received_at, outcome, provider, event_id, event_type, details, body';
+const COLUMNS = 'sequence, route_id, received_at, outcome, provider, event_id, event_type, details';
+export const WITH_BODY = `${COLUMNS}, body`;
+export const WITHOUT_BODY = `${COLUMNS}, x'' AS body`;
 
 const MAX_ANSWER_BYTES = 64 * KB;
 
@@ -28,9 +33,19 @@ type StoredCheck = [
 interface Details
   extends Pick<
     Delivery,
-    'from' | 'localUrl' | 'status' | 'reason' | 'durationMs' | 'notes' | 'diagnosis' | 'replayOf'
+    | 'from'
+    | 'localUrl'
+    | 'status'
+    | 'reason'
+    | 'durationMs'
+    | 'notes'
+    | 'diagnosis'
+    | 'replayOf'
+    | 'secretFingerprint'
   > {
   readonly checks: readonly StoredCheck[];
+  /** `null` where nothing was masked. Format 1 did not record it. */
+  readonly masked?: Masked | null;
   readonly method: string;
   readonly url: string;
   readonly headers: readonly Header[];
@@ -78,9 +93,21 @@ function restoredAnswer(answer: StoredAnswer): Answer {
   return { ...rest, body: Buffer.from(bodyBase64, 'base64') };
 }
 
+function maskedInFormat1({ url, headers }: Pick<Details, 'url' | 'headers'>): Masked | undefined {
+  const query = queryOf(url)
+    .split('&')
+    .filter((pair) => pair.endsWith(`=${MASK}`));
+  return maskedIn({
+    url: `?${query.join('&')}`,
+    headers: headers.filter(([, value]) => value.endsWith(MASK)),
+  });
+}
+
 /** The one way into the history, so credentials are masked here. */
 export function toRow(delivery: Delivery): Record<string, Parameter> {
-  const { from, status, reason, durationMs, notes, diagnosis, replayOf, request, app } = delivery;
+  const { from, status, reason, durationMs, notes, diagnosis, replayOf, secretFingerprint, request, app } =
+    delivery;
+  const masked = maskedIn(request);
   const details: Details = {
     from,
     status,
@@ -89,6 +116,8 @@ export function toRow(delivery: Delivery): Record<string, Parameter> {
     notes,
     diagnosis,
     replayOf,
+    secretFingerprint,
+    masked: masked ?? null,
     checks: delivery.checks.map(storedCheck),
     localUrl: maskUrl(delivery.localUrl),
     method: request.method,
@@ -108,11 +137,15 @@ export function toRow(delivery: Delivery): Record<string, Parameter> {
   };
 }
 
-export function fromRow(row: Row): RecordedDelivery {
-  const { method, url, headers, app, checks, ...details } = row.json<Details>('details');
+export function fromRow(row: Row, route: StoredRoute | undefined): RecordedDelivery {
+  const { method, url, headers, app, checks, masked, ...details } = row.json<Details>('details');
   return {
     ...details,
     id: deliveryId(row.number('sequence')),
+    project: route?.project,
+    route: route?.path || undefined,
+    routeId: row.number('route_id') || undefined,
+    masked: masked === undefined ? maskedInFormat1({ url, headers }) : (masked ?? undefined),
     receivedAtMs: row.number('received_at'),
     outcome: row.text('outcome') as Outcome,
     provider: row.text('provider'),

@@ -26,6 +26,7 @@ export class GroupCommit {
   #opening: Promise<void> | undefined;
   /** Resolves when the latest transaction has ended, either way. */
   #ended: Promise<void> = Promise.resolve();
+  #isCheckpointed = false;
   #lastFailure: { error: unknown } | undefined;
 
   constructor(private readonly database: Database) {
@@ -66,7 +67,34 @@ export class GroupCommit {
     await this.#ended;
   }
 
+  /**
+   * Copies the log into the database through a second connection, while this one holds the write lock.
+   * In this SQLite, a checkpoint that races another process's write can lose that write (the WAL-reset bug).
+   */
+  async checkpoint(second: Database): Promise<void> {
+    while (this.#opening) await this.#opening.catch(() => undefined);
+    if (this.#isCheckpointed && !this.#open) return;
+    const copy = async (): Promise<void> => {
+      await this.#lock();
+      await second.execInBackground('PRAGMA wal_checkpoint(PASSIVE)').finally(() => this.database.rollback());
+      this.#isCheckpointed = true;
+    };
+    // The log still holds whatever this fails to copy.
+    this.#opening = copy()
+      .catch(() => undefined)
+      .finally(() => {
+        this.#opening = undefined;
+      });
+    await this.#opening;
+  }
+
   async #begin(): Promise<void> {
+    await this.#lock();
+    this.#open = {};
+    this.#ended = this.#commitAfterThisTurn(this.#open);
+  }
+
+  async #lock(): Promise<void> {
     await this.#ended;
     const giveUpAt = performance.now() + LOCK_PATIENCE_MS;
     for (;;) {
@@ -78,8 +106,6 @@ export class GroupCommit {
         await setTimeout(1);
       }
     }
-    this.#open = {};
-    this.#ended = this.#commitAfterThisTurn(this.#open);
   }
 
   async #commitAfterThisTurn(batch: Batch): Promise<void> {
@@ -88,7 +114,9 @@ export class GroupCommit {
     try {
       if (batch.failure) throw batch.failure.error;
       for (const buffer of this.buffers) buffer.flush();
-      await this.database.commitInBackground();
+      // Meanwhile the next requests are checked, which is worth about a sixth under a flood.
+      await this.database.execInBackground('COMMIT');
+      this.#isCheckpointed = false;
     } catch (error) {
       this.#lastFailure = { error };
       this.database.rollback();

@@ -1,34 +1,14 @@
-import { type Clock, DAY } from '../core/clock.ts';
-import { KB, MB } from '../core/units.ts';
-import {
-  type Delivery,
-  deliveryId,
-  type Journal,
-  type RecordedDelivery,
-  sequenceOf,
-} from '../history/delivery.ts';
+import { createHash } from 'node:crypto';
+import { checkOf, isUnsigned, isWrongSecret } from '../core/checks.ts';
+import { KB } from '../core/units.ts';
+import type { Delivery, Journal, RecordedDelivery } from '../history/delivery.ts';
+import { deliveryId, sequenceOf } from '../history/delivery.ts';
 import type { Database, Parameter } from './database.ts';
-import { DELIVERY_COLUMNS, toRow } from './delivery-row.ts';
+import { toRow } from './delivery-row.ts';
 import type { GroupCommit } from './group-commit.ts';
+import { POOLS } from './state-file.ts';
 
-export interface HistoryLimits {
-  readonly count: number;
-  readonly bytes: number;
-  readonly ageMs: number;
-}
-
-export const DEFAULT_HISTORY_LIMITS: HistoryLimits = { count: 100_000, bytes: KB * MB, ageMs: 30 * DAY };
-
-// Events have a shelf to themselves. What anyone can send in any amount (rejections, handshakes, copies
-// of a captured request) shares a smaller one, and so can never push an event out.
-const [NOISE, EVENTS] = [0, 1];
-const NOISE_SHARE = 0.1;
-const TRIM_STEP_ROWS = 256;
-const TRIM_STEP_BYTES = 8 * MB;
-
-function shelfOf({ outcome }: Delivery): number {
-  return outcome === 'accepted' || outcome === 'failed' || outcome === 'filtered' ? EVENTS : NOISE;
-}
+const { noise, events, undelivered } = POOLS;
 
 function sizeOf(row: Record<string, Parameter>): number {
   return Object.values(row).reduce<number>(
@@ -37,92 +17,142 @@ function sizeOf(row: Record<string, Parameter>): number {
   );
 }
 
-export class HistoryWriter implements Journal {
-  #unwritten: { sequence: number; shelf: number; size: number }[] = [];
+function poolOf(delivery: Delivery): number {
+  if (isUnsigned(delivery)) return noise;
+  if (delivery.outcome === 'accepted') return events;
+  if (delivery.outcome !== 'failed' && delivery.outcome !== 'pending') return noise;
+  return isOwed(delivery) ? undelivered : events;
+}
+
+/** A rejection counts where a wrong or missing secret, or our own trouble, may have turned a genuine event away. */
+function isOwed(delivery: Delivery): boolean {
+  const { outcome, status } = delivery;
+  if (outcome === 'failed' || outcome === 'pending') return checkOf(delivery, 'dedupe').code !== 'repeat';
+  return (
+    outcome === 'rejected' &&
+    (isWrongSecret(delivery) || (status === 503 && checkOf(delivery, 'dedupe').code !== 'in_progress'))
+  );
+}
+
+/** Without an id, only a verified request that is the same to the byte counts as the same event. */
+function eventKeyOf(scope: string, delivery: Delivery, sequence: number): string {
+  const { provider, dedupeId, request } = delivery;
+  if (isUnsigned(delivery)) return String(sequence);
+  const content = (): string =>
+    createHash('sha256').update(`${request.method} ${request.url} `).update(request.body).digest('base64url');
+  return `${scope} ${provider} ${dedupeId === undefined ? content() : `id ${dedupeId}`}`;
+}
+
+const LARGE_BODY_BYTES = 64 * KB;
+
+type NewRow = Record<string, Parameter> & { route_id: number; pool: number; size: number };
+
+/** Writes deliveries, and keeps track of the events that an app is still owed. */
+export class HistoryWriter {
+  #unwritten: NewRow[] = [];
+  #unwrittenOwed: { sequence: number; event_key: string }[] = [];
   #lastSequence: number | undefined;
 
   constructor(
     private readonly database: Database,
     private readonly group: GroupCommit,
-    private readonly clock: Clock,
-    private readonly limits: HistoryLimits,
   ) {
     group.buffers.push({ flush: () => this.#flush(), reset: () => this.#reset() });
   }
 
-  record(delivery: Delivery): Promise<string> {
+  journalFor(routeId: number, scope: string): Journal {
+    return {
+      record: (delivery) => this.#record(routeId, scope, delivery),
+      amend: (delivery) => this.#amend(scope, delivery),
+    };
+  }
+
+  /** The event of this delivery is no longer owed, unless `successor` now stands for it under the same key. */
+  settle(id: string, successor?: string): Promise<void> {
+    return this.group.write(() => {
+      const [key, kept] = [id, successor].map((each) => this.#keyOf(sequenceOf(each ?? '')));
+      if (key !== undefined && key !== kept) this.#settle(key);
+    });
+  }
+
+  #record(routeId: number, scope: string, delivery: Delivery): Promise<string> {
     const row = toRow(delivery);
     return this.group.write(() => {
       // Read anew in each transaction, since another listener may share the file.
       this.#lastSequence ??=
-        this.database.get('SELECT max(last_sequence) AS last FROM shelves')?.number('last') ?? 0;
-      this.#lastSequence += 1;
+        this.database.get('SELECT last_sequence FROM counters')?.number('last_sequence') ?? 0;
+      const sequence = ++this.#lastSequence;
       this.#unwritten.push({
-        sequence: this.#lastSequence,
-        shelf: shelfOf(delivery),
+        sequence,
+        route_id: routeId,
+        pool: poolOf(delivery),
         size: sizeOf(row),
         ...row,
       });
-      return deliveryId(this.#lastSequence);
+      if (isOwed(delivery))
+        this.#unwrittenOwed.push({ sequence, event_key: eventKeyOf(scope, delivery, sequence) });
+      // A statement holds two copies of all that it is given, and keeps one until it next runs.
+      if (delivery.request.body.length > LARGE_BODY_BYTES) this.#flush();
+      return deliveryId(sequence);
     });
   }
 
-  async amend(delivery: RecordedDelivery): Promise<void> {
-    const sql = `UPDATE deliveries SET (${DELIVERY_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE sequence = ?`;
-    await this.group.write(() =>
-      this.database.run(sql, [...Object.values(toRow(delivery)), sequenceOf(delivery.id)]),
-    );
+  #amend(scope: string, delivery: RecordedDelivery): Promise<void> {
+    const { database } = this;
+    const { outcome, details } = toRow(delivery);
+    const sequence = sequenceOf(delivery.id) ?? 0;
+    const pool = poolOf(delivery);
+    return this.group.write(() => {
+      database.run('UPDATE deliveries SET outcome = ?, details = ?, pool = ? WHERE sequence = ?', [
+        outcome,
+        details,
+        pool,
+        sequence,
+      ]);
+      const key = eventKeyOf(scope, delivery, sequence);
+      if (outcome === 'accepted') this.#settle(key);
+      // One failure is enough to keep an event. The earlier ones may now be trimmed.
+      else if (pool === undelivered)
+        database.run(
+          `UPDATE deliveries SET pool = ${noise} WHERE +pool = ${undelivered} AND sequence IN (SELECT sequence FROM owed WHERE event_key = ? AND sequence < ?)`,
+          [key, sequence],
+        );
+    });
   }
 
-  /** Drops a few of the oldest deliveries that are past a limit, and says whether more may be. */
-  trim(): Promise<boolean> {
-    return this.group.write(() =>
-      [this.#trimShelf(NOISE, NOISE_SHARE), this.#trimShelf(EVENTS, 1)].includes(true),
-    );
+  #keyOf(sequence: number | undefined): string | undefined {
+    return this.database.get('SELECT event_key FROM owed WHERE sequence = ?', [sequence])?.text('event_key');
   }
 
-  #trimShelf(shelf: number, share: number): boolean {
-    const { database, limits } = this;
-    const totals = database.get('SELECT count, bytes FROM shelves WHERE shelf = ?', [shelf]);
-    const excessCount = (totals?.number('count') ?? 0) - Math.ceil(limits.count * share);
-    const excessBytes = (totals?.number('bytes') ?? 0) - limits.bytes * share;
-    const oldest = database.get(
-      `SELECT count(*) AS count, total(size) AS bytes, max(sequence) AS last FROM (
-         SELECT sequence, size, received_at, row_number() OVER so_far AS position, sum(size) OVER so_far - size AS before
-         FROM (SELECT sequence, size, received_at FROM deliveries WHERE shelf = ?1 ORDER BY sequence LIMIT ?2)
-         WINDOW so_far AS (ORDER BY sequence))
-       WHERE (position <= ?3 OR before < ?4 OR received_at < ?5) AND before < ?6`,
-      [shelf, TRIM_STEP_ROWS, excessCount, excessBytes, this.clock.now() - limits.ageMs, TRIM_STEP_BYTES],
+  #settle(key: string): void {
+    const ofEvent = 'FROM owed WHERE event_key = ?';
+    this.database.run(
+      `UPDATE deliveries SET pool = ${events} WHERE +pool = ${undelivered} AND sequence IN (SELECT sequence ${ofEvent})`,
+      [key],
     );
-    if (!oldest?.number('count')) return false;
-    const gone = 'FROM deliveries WHERE shelf = ?1 AND sequence <= ?2';
-    const parameters = [shelf, oldest.number('last')];
-    database.run(
-      `UPDATE shelves SET (count, bytes) = (SELECT shelves.count - count(*), bytes - sum(size) ${gone}) WHERE shelf = ?1`,
-      parameters,
-    );
-    database.run(`DELETE ${gone}`, parameters);
-    return oldest.number('count') === TRIM_STEP_ROWS || oldest.number('bytes') >= TRIM_STEP_BYTES;
+    this.database.run(`DELETE ${ofEvent}`, [key]);
   }
 
   #flush(): void {
-    this.database.insert('deliveries', this.#unwritten);
-    for (const shelf of [NOISE, EVENTS]) {
-      const added = this.#unwritten.filter((row) => row.shelf === shelf);
-      if (added.length === 0) continue;
-      const sql =
-        'UPDATE shelves SET count = count + ?, bytes = bytes + ?, last_sequence = ? WHERE shelf = ?';
-      this.database.run(sql, [
-        added.length,
-        added.reduce((sum, row) => sum + row.size, 0),
-        this.#lastSequence,
-        shelf,
-      ]);
-    }
+    const { database } = this;
+    if (this.#unwritten.length === 0) return;
+    database.insert('deliveries', this.#unwritten);
+    database.insert('owed', this.#unwrittenOwed);
+    const added = JSON.stringify(this.#unwritten.map(({ route_id, pool, size }) => [route_id, pool, size]));
+    database.run(
+      `UPDATE pools SET count = count + added.more, bytes = bytes + added.size
+       FROM (SELECT value ->> 0 AS route, value ->> 1 AS kind, count(*) AS more, sum(value ->> 2) AS size FROM json_each(CAST(? AS TEXT)) GROUP BY 1, 2) AS added
+       WHERE route_id = added.route AND pool = added.kind`,
+      [added],
+    );
+    database.run('UPDATE counters SET last_sequence = ?', [this.#lastSequence]);
+    this.#unwritten = [];
+    this.#unwrittenOwed = [];
   }
 
   #reset(): void {
     this.#unwritten = [];
+    this.#unwrittenOwed = [];
     this.#lastSequence = undefined;
   }
 }

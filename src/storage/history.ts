@@ -1,6 +1,11 @@
-import { deliveryId, type Outcome, type RecordedDelivery, sequenceOf } from '../history/delivery.ts';
-import { type Database, databaseFailure } from './database.ts';
-import { DELIVERY_COLUMNS, fromRow } from './delivery-row.ts';
+import { type Failure, unavailableFailure } from '../core/errors.ts';
+import type { Outcome, RecordedDelivery } from '../history/delivery.ts';
+import { deliveryId, sequenceOf } from '../history/delivery.ts';
+import type { StoredRoute } from '../history/stored-route.ts';
+import type { Parameter } from './database.ts';
+import { type Database, databaseFailure, type Row } from './database.ts';
+import { fromRow, WITH_BODY, WITHOUT_BODY } from './delivery-row.ts';
+import { NO_ROUTE, Routes } from './routes.ts';
 
 export interface HistoryFilter {
   readonly outcomes?: readonly Outcome[];
@@ -8,93 +13,220 @@ export interface HistoryFilter {
   readonly types?: readonly string[];
   readonly sinceMs?: number;
   readonly untilMs?: number;
+  readonly eventIds?: readonly string[];
+  readonly providers?: readonly string[];
+  /** Paths of routes. */
+  readonly routes?: readonly string[];
+  /** Plain text, in the body or anywhere else. */
+  readonly search?: string;
 }
 
-const MATCHES_FILTER = `received_at BETWEEN ?1 AND ?2
-  AND (?3 IS NULL OR CAST(outcome AS TEXT) IN (SELECT value FROM json_each(CAST(?3 AS TEXT))))
-  AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(CAST(?4 AS TEXT)) WHERE CAST(event_type AS TEXT) GLOB value))`;
+const PAGE_ROWS = 500;
 
-function parametersOf({
-  outcomes = [],
-  types = [],
-  sinceMs = 0,
-  untilMs = Number.MAX_SAFE_INTEGER,
-}: HistoryFilter): (number | string | undefined)[] {
-  const globs = types.map((pattern) => pattern.replace(/[?[]/g, '[$&]'));
-  return [
-    sinceMs,
-    untilMs,
-    ...[outcomes, globs].map((values) => (values.length > 0 ? JSON.stringify(values) : undefined)),
-  ];
+const among = (column: string, parameter: string): string =>
+  `(${parameter} IS NULL OR CAST(${column} AS TEXT) IN (SELECT value FROM json_each(CAST(${parameter} AS TEXT))))`;
+const contains = (column: string): string => `instr(lower(CAST(${column} AS TEXT)), lower(CAST(?8 AS TEXT)))`;
+
+const OF_REQUEST = `received_at BETWEEN ?1 AND ?2 AND ${among('outcome', '?3')} AND ${among('provider', '?6')}
+  AND +route_id IN (SELECT value FROM json_each(CAST(?7 AS TEXT)))
+  AND (?8 IS NULL OR ${['event_id', 'event_type', 'details', 'body'].map(contains).join(' OR ')})`;
+const OF_EVENT = `${among('event_id', '?5')}
+  AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(CAST(?4 AS TEXT)) WHERE CAST(event_type AS TEXT) GLOB value))`;
+const MATCHES = `${OF_REQUEST} AND ${OF_EVENT}`;
+
+function damagedDelivery(sequence: number, cause?: unknown): Failure {
+  return unavailableFailure(
+    'damaged_delivery',
+    `${deliveryId(sequence)} is damaged, and cannot be read.`,
+    '',
+    cause,
+  );
 }
 
 /** What `listen` received. All of this works while a listener is writing. */
 export class History {
-  constructor(private readonly database: Database) {}
+  readonly routes: Routes;
 
-  /** Takes an id or "latest". */
+  constructor(
+    private readonly database: Database,
+    /** Only its deliveries are seen, and those with no project. Without it, all are. */
+    private readonly project?: string,
+  ) {
+    this.routes = new Routes(database);
+  }
+
+  /** Takes an id of any project, or "latest". */
   find(id: string): RecordedDelivery | undefined {
-    const sql = `SELECT sequence, ${DELIVERY_COLUMNS} FROM deliveries WHERE sequence = coalesce(?, (SELECT max(sequence) FROM deliveries))`;
-    return this.#guarded(
-      () => this.database.all(sql, [id === 'latest' ? undefined : (sequenceOf(id) ?? 0)]).map(fromRow)[0],
-    );
+    const [sequence] = id === 'latest' ? this.sequences({}, 'newest', 1) : [sequenceOf(id)];
+    return sequence === undefined ? undefined : this.read(sequence);
   }
 
-  /** Newest first, and without bodies. */
+  /** `undefined` if it has been trimmed. Throws if it is damaged. */
+  read(sequence: number, { withBody = true } = {}): RecordedDelivery | undefined {
+    try {
+      const row = this.database.get(
+        `SELECT ${withBody ? WITH_BODY : WITHOUT_BODY} FROM deliveries WHERE sequence = ?`,
+        [sequence],
+      );
+      return row && this.#fromRow(row);
+    } catch (error) {
+      throw damagedDelivery(sequence, error);
+    }
+  }
+
+  /** The newest `limit` that match, a page at a time, so that no read stays open. Later ones are left out. */
+  *sequences(
+    filter: HistoryFilter,
+    first: 'newest' | 'oldest',
+    limit = Number.MAX_SAFE_INTEGER,
+  ): Generator<number> {
+    const parameters = this.#parametersOf(filter);
+    const matching = `SELECT sequence FROM deliveries WHERE ${MATCHES} AND sequence BETWEEN ?9 AND ?10 ORDER BY sequence`;
+    const query = (end: string, ...more: number[]): number[] =>
+      this.#guarded(() => this.database.all(`${matching} ${end}`, [...parameters, ...more])).map((row) =>
+        row.number('sequence'),
+      );
+    let [from, to] = [0, this.#lastSequence()];
+    if (first === 'oldest' && limit < to)
+      from = query('DESC LIMIT 1 OFFSET ?11', from, to, limit - 1)[0] ?? 0;
+    for (let left = limit; left > 0; left -= PAGE_ROWS) {
+      const page = query(
+        `${first === 'newest' ? 'DESC' : ''} LIMIT ?11`,
+        from,
+        to,
+        Math.min(left, PAGE_ROWS),
+      );
+      yield* page;
+      if (page.length < PAGE_ROWS) return;
+      if (first === 'newest') to = Math.min(...page) - 1;
+      else from = Math.max(...page) + 1;
+    }
+  }
+
+  /** Newest first, without bodies, and without the damaged. */
   list(limit: number, filter: HistoryFilter = {}): RecordedDelivery[] {
-    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x'' AS body")} FROM deliveries WHERE ${MATCHES_FILTER} ORDER BY sequence DESC LIMIT ?5`;
-    return this.#guarded(() => this.database.all(sql, [...parametersOf(filter), limit]).map(fromRow));
-  }
-
-  /** Returns a function that gives the deliveries recorded since it was last called, oldest first and without bodies. */
-  follow(): () => RecordedDelivery[] {
-    const sql = `SELECT sequence, ${DELIVERY_COLUMNS.replace('body', "x'' AS body")} FROM deliveries WHERE sequence > ? ORDER BY sequence`;
-    let last = this.database.get('SELECT max(last_sequence) AS last FROM shelves')?.number('last') ?? 0;
-    return () => {
-      const rows = this.#guarded(() => this.database.all(sql, [last]));
-      last = rows.at(-1)?.number('sequence') ?? last;
-      return rows.map(fromRow);
-    };
-  }
-
-  count(filter: HistoryFilter): number {
-    const sql = `SELECT count(*) AS count FROM deliveries WHERE ${MATCHES_FILTER}`;
-    return this.#guarded(() => this.database.get(sql, parametersOf(filter))?.number('count') ?? 0);
-  }
-
-  /** For each event that failed and has not succeeded since, its latest attempt; the event that failed first comes first. */
-  unrecovered(filter: HistoryFilter): string[] {
-    const sql = `
-      SELECT last_failure FROM (
-        SELECT min(sequence) AS first_seen,
-               max(sequence) FILTER (WHERE outcome = ?5 AND ${MATCHES_FILTER}) AS last_failure,
-               max(sequence) FILTER (WHERE outcome != ?5 OR recovered) AS last_success
-        FROM deliveries WHERE outcome IN (?5, ?6, ?7) GROUP BY provider, coalesce(event_id, body))
-      WHERE last_failure > coalesce(last_success, 0) ORDER BY first_seen`;
-    const parameters = [...parametersOf(filter), 'failed', 'accepted', 'duplicate'];
-    return this.#guarded(() =>
-      this.database.all(sql, parameters).map((row) => deliveryId(row.number('last_failure'))),
+    const sql = `SELECT ${WITHOUT_BODY} FROM deliveries WHERE ${MATCHES} ORDER BY sequence DESC LIMIT ?9`;
+    return this.#readable(
+      this.#guarded(() => this.database.all(sql, [...this.#parametersOf(filter), limit])),
     );
   }
 
-  /** Notes that a failed event has reached its app by another way than the listener. */
-  markRecovered({ id, provider, eventId }: RecordedDelivery): void {
-    const sql =
-      'UPDATE deliveries SET recovered = 1 WHERE sequence >= ?1 AND (sequence = ?1 OR (provider = ?2 AND event_id = ?3))';
-    this.#guarded(() => this.database.run(sql, [sequenceOf(id), provider, eventId]));
+  /** Returns a function that gives the deliveries that have ended since it was last called, without their bodies. */
+  follow(filter: HistoryFilter = {}): () => RecordedDelivery[] {
+    const select = `SELECT ${WITHOUT_BODY} FROM deliveries WHERE`;
+    let last = this.#lastSequence();
+    let pending: number[] = [];
+    return () =>
+      this.#guarded(() => {
+        const upTo = this.#lastSequence();
+        // An outcome is judged only once there is one.
+        const parameters = [...this.#parametersOf({ ...filter, outcomes: [] }), last, upTo];
+        const deliveries = this.#readable([
+          ...this.database.all(`${select} sequence IN (SELECT value FROM json_each(CAST(? AS TEXT)))`, [
+            JSON.stringify(pending),
+          ]),
+          ...this.database.all(
+            `${select} ${MATCHES} AND sequence > ?9 AND sequence <= ?10 ORDER BY sequence`,
+            parameters,
+          ),
+        ]);
+        last = upTo;
+        pending = deliveries.flatMap(({ id, outcome }) =>
+          outcome === 'pending' ? (sequenceOf(id) ?? []) : [],
+        );
+        return deliveries.filter(
+          ({ outcome }) =>
+            outcome !== 'pending' && (!filter.outcomes?.length || filter.outcomes.includes(outcome)),
+        );
+      });
   }
 
-  /** Nonces and event ids stay, or clearing would let old requests be replayed. */
-  clear(): number {
-    const { database } = this;
-    return this.#guarded(() => {
-      database.exec('PRAGMA secure_delete = ON');
-      const changes = database.transaction(() => {
-        database.run('UPDATE shelves SET count = 0, bytes = 0');
-        return database.run('DELETE FROM deliveries');
-      });
-      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
-      return changes;
+  /**
+   * For each event that an app may be owed, its deliveries, newest first. The event that failed first comes first.
+   * A rejected delivery has no type or id yet, so those filters let it through.
+   */
+  owed(filter: HistoryFilter): number[][] {
+    const sql = `SELECT json_group_array(sequence) AS sequences FROM owed CROSS JOIN deliveries USING (sequence)
+                 WHERE ${OF_REQUEST} AND (outcome = CAST('rejected' AS BLOB) OR ${OF_EVENT}) GROUP BY event_key ORDER BY min(sequence)`;
+    return this.#grouped(sql, this.#parametersOf(filter));
+  }
+
+  /** As `owed`, for every event that matches. Replays are not events of their own. */
+  events(filter: HistoryFilter, providersReusingIds: readonly string[]): number[][] {
+    const hasOwnId =
+      'event_id IS NOT NULL AND CAST(provider AS TEXT) NOT IN (SELECT value FROM json_each(CAST(?9 AS TEXT)))';
+    const sql = `SELECT json_group_array(sequence) AS sequences FROM deliveries
+                 WHERE ${MATCHES} AND NOT instr(details, CAST('"replayOf":"' AS BLOB))
+                 GROUP BY (SELECT CAST(routes.details AS TEXT) ->> 'scope' FROM routes WHERE id = route_id), provider, iif(${hasOwnId}, event_id, sequence)
+                 ORDER BY min(sequence)`;
+    return this.#grouped(sql, [...this.#parametersOf(filter), JSON.stringify(providersReusingIds)]);
+  }
+
+  isOwed(sequence: number): boolean {
+    return (
+      this.#guarded(() => this.database.get('SELECT sequence FROM owed WHERE sequence = ?', [sequence])) !==
+      undefined
+    );
+  }
+
+  /** How many deliveries this project does not see. */
+  countOthers(): number {
+    const sql =
+      'SELECT total(count) AS count FROM pools WHERE route_id NOT IN (SELECT value FROM json_each(CAST(? AS TEXT)))';
+    return this.#guarded(
+      () => this.database.get(sql, [JSON.stringify(this.visibleRoutes())])?.number('count') ?? 0,
+    );
+  }
+
+  visibleRoutes(paths: readonly string[] = []): number[] {
+    const isVisible = ({ project, path }: StoredRoute): boolean =>
+      (!this.project || !project || project === this.project) && (paths.length === 0 || paths.includes(path));
+    const ids = [...this.#guarded(() => this.routes.all())].flatMap(([id, route]) =>
+      isVisible(route) ? [id] : [],
+    );
+    return paths.length === 0 ? [NO_ROUTE, ...ids] : ids;
+  }
+
+  #parametersOf(filter: HistoryFilter): Parameter[] {
+    const {
+      outcomes = [],
+      types = [],
+      eventIds = [],
+      providers = [],
+      sinceMs = 0,
+      untilMs = Number.MAX_SAFE_INTEGER,
+    } = filter;
+    const globs = types.map((pattern) => pattern.replace(/[?[]/g, '[$&]'));
+    // What a killed listener left without an answer has not succeeded either.
+    const wanted = outcomes.includes('failed') ? [...outcomes, 'pending'] : outcomes;
+    const lists = [wanted, globs, eventIds, providers].map((values) =>
+      values.length > 0 ? JSON.stringify(values) : undefined,
+    );
+    return [sinceMs, untilMs, ...lists, JSON.stringify(this.visibleRoutes(filter.routes)), filter.search];
+  }
+
+  #grouped(sql: string, parameters: readonly Parameter[]): number[][] {
+    const rows = this.#guarded(() => this.database.all(sql, parameters));
+    return rows.map((row) => row.json<number[]>('sequences').sort((left, right) => right - left));
+  }
+
+  #lastSequence(): number {
+    return this.#guarded(
+      () => this.database.get('SELECT last_sequence FROM counters')?.number('last_sequence') ?? 0,
+    );
+  }
+
+  #fromRow(row: Row): RecordedDelivery {
+    return fromRow(row, this.routes.find(row.number('route_id')));
+  }
+
+  #readable(rows: readonly Row[]): RecordedDelivery[] {
+    return rows.flatMap((row) => {
+      try {
+        return [this.#fromRow(row)];
+      } catch {
+        return [];
+      }
     });
   }
 

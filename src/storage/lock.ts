@@ -21,12 +21,12 @@ export async function tryLock(stateDir: string, name: string): Promise<(() => vo
     // Of two that ask at the same moment, a short wait lets one win.
     database.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN IMMEDIATE');
   } catch (error) {
-    database.abandon();
+    database.close();
     if (isBusy(error)) return undefined;
     throw stateFailure(path, error);
   }
   return () => {
     database.rollback();
-    database.abandon();
+    database.close();
   };
 }

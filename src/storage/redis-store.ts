@@ -4,15 +4,21 @@ import { SECOND } from '../core/clock.ts';
 import { messageOf, unavailableFailure } from '../core/errors.ts';
 import { maskUrl } from '../core/mask.ts';
 import type { TlsSettings } from '../http/client.ts';
+import type { Provider } from '../providers/provider.ts';
+import { eventKey } from '../receive/checks.ts';
 import type { ClaimResult, Store } from '../receive/store.ts';
+import { newOwner } from '../receive/store.ts';
 
 /** A delivery stops at its first failed call, so this keeps the 503 within 2 s. */
 const DEADLINE_MS = 1.2 * SECOND;
-const COMMITTED = 'committed';
+const COMMITTED = 'done';
+/** What version 0.1 wrote, under keys that had no scope. */
+const COMMITTED_WITHOUT_SCOPE = 'committed';
 const IF_OWNED = "local owner = redis.call('GET', KEYS[1]) if owner == ARGV[1]";
 const RENEW = `${IF_OWNED} then return redis.call('PEXPIRE', KEYS[1], ARGV[2]) end return 0`;
 const COMMIT = `${IF_OWNED} or not owner then redis.call('SET', KEYS[1], '${COMMITTED}', 'PX', ARGV[2]) end`;
 const RELEASE = `${IF_OWNED} then redis.call('DEL', KEYS[1]) end`;
+const ADOPT = `if redis.call('GET', KEYS[1]) == '${COMMITTED_WITHOUT_SCOPE}' then redis.call('RENAME', KEYS[1], KEYS[2]) end`;
 
 export interface RedisOptions {
   readonly url: string;
@@ -22,6 +28,7 @@ export interface RedisOptions {
 
 interface Connection {
   call(words: string[]): Promise<unknown>;
+  isRefusal(error: unknown): boolean;
   drop(): void;
 }
 
@@ -41,7 +48,8 @@ export class RedisStore implements Store {
   async claim(key: string, owner: string, lifeMs: number): Promise<ClaimResult> {
     if ((await this.call('SET', this.#named(key), owner, 'NX', ...expiry(lifeMs))) !== null) return 'won';
     // This read only tells two kinds of loss apart. A key that has gone meanwhile counts as held.
-    return (await this.call('GET', this.#named(key))) === COMMITTED ? 'committed' : 'held';
+    const value = await this.call('GET', this.#named(key));
+    return value === COMMITTED || value === COMMITTED_WITHOUT_SCOPE ? 'committed' : 'held';
   }
 
   async renew(key: string, owner: string, lifeMs: number): Promise<boolean> {
@@ -54,6 +62,49 @@ export class RedisStore implements Store {
 
   async release(key: string, owner: string): Promise<void> {
     await this.call('EVAL', RELEASE, '1', this.#named(key), owner);
+  }
+
+  /** Moves the event ids that version 0.1 left under the first scope that asks, once. */
+  async adopt(provider: Provider, scope: string): Promise<void> {
+    const [old, prefix] = [{ provider }, { provider, scope }].map((owner) =>
+      this.#named(eventKey(owner, '')),
+    ) as [string, string];
+    const marker = this.#named(`${provider.id}:adopted`);
+    if (scope === '' || (await this.call('GET', marker)) !== null) return;
+    const pattern = `${old.replace(/[*?[\]\\]/g, '\\$&')}*`;
+    let cursor = '0';
+    do {
+      const [next, keys] = (await this.call('SCAN', cursor, 'MATCH', pattern, 'COUNT', '1000')) as [
+        string,
+        string[],
+      ];
+      await Promise.all(
+        keys.map((key) => this.call('EVAL', ADOPT, '2', key, prefix + key.slice(old.length))),
+      );
+      cursor = next;
+    } while (cursor !== '0');
+    await this.call('SET', marker, scope);
+  }
+
+  /** Why this Redis would let a copy through, or fail a delivery halfway, if it would. */
+  async problem(): Promise<string | undefined> {
+    // A server that hides INFO is judged by the trial below alone.
+    const info = String(
+      await this.call('INFO').catch((error) =>
+        /^(NOPERM|ERR unknown)/.test(messageOf(error)) ? '' : Promise.reject(error),
+      ),
+    );
+    const field = (name: string): string | undefined => new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
+    if (field('cluster_enabled') === '1') return 'it is a Redis Cluster, and rolchat talks to one server';
+    if (Number(field('maxmemory')) > 0 && field('maxmemory_policy') !== 'noeviction')
+      return `its maxmemory-policy is ${field('maxmemory_policy')}, so it may forget an event id; set that to noeviction`;
+    const [key, owner] = [`trial:${newOwner()}`, newOwner()];
+    await this.claim(key, owner, SECOND);
+    await this.renew(key, owner, SECOND);
+    await this.release(key, owner);
+    await this.commit(key, owner, 1);
+    await this.call('GET', this.#named(key));
+    return undefined;
   }
 
   async close(): Promise<void> {
@@ -70,6 +121,8 @@ export class RedisStore implements Store {
     try {
       return await Promise.race([connection.call(words), deadline]);
     } catch (error) {
+      // Redis refused this one call. Dropping the connection would fail all the others that are on it.
+      if (connection.isRefusal(error) && !/^(READONLY|NOAUTH|WRONGPASS)/.test(messageOf(error))) throw error;
       // It may be hung, or to a primary that has become a replica. The next call connects afresh.
       if (this.#connection === connection) this.#connection = undefined;
       connection.drop();
@@ -85,7 +138,7 @@ export class RedisStore implements Store {
 }
 
 export async function openRedisStore({ url, namespace, tls }: RedisOptions): Promise<RedisStore> {
-  const { createClient } = await import('@redis/client');
+  const { createClient, ErrorReply } = await import('@redis/client');
 
   function connect(): Connection {
     const socket = { reconnectStrategy: false as const, connectTimeout: DEADLINE_MS };
@@ -104,16 +157,20 @@ export async function openRedisStore({ url, namespace, tls }: RedisOptions): Pro
         await ready;
         return client.sendCommand(words);
       },
+      isRefusal: (error) => error instanceof ErrorReply && client.isReady,
       drop: () => (client.isOpen ? client.destroy() : undefined),
     };
   }
 
   const store = new RedisStore(namespace, connect);
   try {
-    await store.call('PING');
+    const problem = await store.problem();
+    if (problem) throw new Error(problem);
     return store;
   } catch (error) {
-    const hint = 'Check that it is running, and the URL and password.';
+    await store.close();
+    const hint =
+      'Check that it is running, and the URL and password. It must take writes, and allow SET, GET, DEL, PEXPIRE and EVAL.';
     throw unavailableFailure(
       'store_unavailable',
       `Cannot use Redis at ${maskUrl(url)}: ${messageOf(error)}`,

@@ -1,4 +1,7 @@
 import type { Clock } from '../core/clock.ts';
+import { DAY } from '../core/clock.ts';
+import type { Provider } from '../providers/provider.ts';
+import { eventKey } from '../receive/checks.ts';
 import type { Store, StoreEntry } from '../receive/store.ts';
 import { storeOver } from '../receive/store.ts';
 import type { Database } from './database.ts';
@@ -38,6 +41,16 @@ export class SqliteClaims {
       }
     });
     this.store = { ...store, durably: (work) => group.durably(work) };
+  }
+
+  /** Format 1 kept event ids without a scope. The first route of their provider takes them over. */
+  adopt(provider: Provider, scope: string): Promise<number> {
+    const [old, prefix] = [eventKey({ provider }, ''), eventKey({ provider, scope }, '')];
+    // Format 1 kept them all for a week.
+    const extraMs = Math.max((provider.eventId?.rememberMs ?? 0) - 7 * DAY, 0);
+    const sql = `UPDATE OR REPLACE claims SET key = CAST(?1 || substr(key, length(?2) + 1) AS BLOB), expires_at = expires_at + iif(owner IS NULL, ?4, 0)
+                 WHERE key >= ?2 AND key < ?3`;
+    return this.group.write(() => this.database.run(sql, [prefix, old, `${old.slice(0, -1)};`, extraMs]));
   }
 
   /** Frees those of the next keys that had expired by `nowMs`, and says whether there were enough to go on at once. */

@@ -9,7 +9,7 @@ const CASES = [
   ['rolchat history rep', 'rolchat history replay'],
   ['rolchat sandbox endpoint pi', 'rolchat sandbox endpoint ping'],
   ['rolchat --profile listen hist', 'rolchat --profile listen history'],
-  ['rolchat listen --forward-t', 'rolchat listen --forward-to'],
+  ['rolchat listen --forward-h', 'rolchat listen --forward-header'],
   ['rolchat sandbox endpoint add --gr', 'rolchat sandbox endpoint add --group'],
   ['rolchat dlq list --state-', 'rolchat dlq list --state-dir'],
   ['rolchat listen --provider twi', 'rolchat listen --provider twilio'],

@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
-import { project, SECRET } from '../support/cli.ts';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { BINARY, project, SECRET } from '../support/cli.ts';
 import { app, delivery, freePort, hexHmac, post, rawHead, rawSocket, statusOf } from '../support/http.ts';
 import { testWith } from '../support/programs.ts';
 import { selfSigned } from '../support/tls.ts';
@@ -106,4 +109,123 @@ test('--trust-proxy takes the address that the proxy added, not one that the cli
     await from('junk'),
     await from(undefined),
   ]).toEqual([200, 403, 403, 403]);
+});
+
+test.each([
+  ['', '/webhooks/rolchat?a=1'],
+  ['/', '/?a=1'],
+  ['/in', '/in?a=1'],
+])('the target "3000%s" gets %s', async (path, expected) => {
+  const { port, requests } = await app();
+  const { url } = await project().listen(`-f ${port}${path}`);
+  await post(`${url}webhooks/rolchat?a=1`, delivery());
+  expect(requests[0]).toMatchObject({
+    url: expected,
+    headers: {
+      'x-forwarded-for': '127.0.0.1',
+      'x-forwarded-proto': 'http',
+      'x-forwarded-host': new URL(url).host,
+    },
+  });
+});
+
+test.each([
+  ['stripe', 'payment_intent.succeeded', ['location', 'stripe-version']],
+  ['slack', 'app_mention', ['location', 'x-slack-no-retry']],
+  ['twilio', 'message.received', ['location', 'set-cookie']],
+])('%s gets the answer headers that it acts on, and no others', async (provider, type, expected) => {
+  const all = {
+    location: '/next',
+    'stripe-version': '1',
+    'x-slack-no-retry': '1',
+    'set-cookie': 'a=1',
+    'x-debug': '1',
+  };
+  const { url: target } = await app((_request, response) => void response.writeHead(200, all).end());
+  const { listen, run } = project();
+  const { url } = await listen(`--provider ${provider} -f ${target}`);
+  const { request } = (await run(`trigger ${type} --provider ${provider} --to ${url} --dry-run --json`)).json;
+  const { headers } = await post(url, { body: request.body, headers: request.headers });
+  expect(Object.keys(all).filter((name) => name in headers)).toEqual(expected);
+});
+
+test.each([
+  [
+    'an unasked 100 Continue',
+    'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok',
+    200,
+    2,
+  ],
+  [
+    '20 KB of headers',
+    `HTTP/1.1 200 OK\r\nX-Long: ${'x'.repeat(20_000)}\r\nContent-Length: 2\r\n\r\nok`,
+    200,
+    2,
+  ],
+  ['a 204 with a length', 'HTTP/1.1 204 No Content\r\nContent-Length: 2\r\n\r\n', 204, 0],
+  ['2 MB', `HTTP/1.1 200 OK\r\nContent-Length: 2000000\r\n\r\n${'x'.repeat(2_000_000)}`, 200, 2_000_000],
+])('an app that answers with %s has taken the event', async (_name, raw, status, length) => {
+  const server = createServer((socket) => socket.on('error', () => {}).once('data', () => socket.write(raw)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const { url } = await project().listen(`-f 127.0.0.1:${server.address().port}`);
+  const answer = await post(url, delivery({ id: 'evt_1' }));
+  expect([answer.status, answer.text.length]).toEqual([status, length]);
+  expect((await post(url, delivery({ id: 'evt_1' }))).text).toContain('duplicate');
+});
+
+test("an answer that came while the machine slept is still the app's answer", async () => {
+  const { url: target } = await app(() => {
+    listener.child.kill('SIGSTOP');
+    setTimeout(1500).then(() => listener.child.kill('SIGCONT'));
+    return setTimeout(100, 200);
+  });
+  const listener = await project().listen(`-f ${target} --forward-timeout 1s`, BINARY);
+  expect(await statusOf(listener.url, delivery())).toBe(200);
+});
+
+test('--forward-timeout sets the wait, and --forward-header replaces what the sender said and is not stored', async () => {
+  const { url: target, requests } = await app((_request, _response, number) =>
+    number === 1 ? undefined : 200,
+  );
+  const { listen, run } = project();
+  const { url } = await listen([
+    '-f',
+    target,
+    '--forward-timeout',
+    '300ms',
+    '--forward-header',
+    'X-App: open-sesame',
+  ]);
+  expect(await statusOf(url, delivery({ headers: { 'X-App': 'guess' } }))).toBe(504);
+  expect(requests[0].headers['x-app']).toBe('open-sesame');
+  expect((await run('history show --json')).stdout).not.toContain('open-sesame');
+
+  expect(await run('history replay --failed')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Pass the same --forward-header'),
+  });
+  expect(
+    (await run('history replay --failed', { env: { ROLCHAT_FORWARD_HEADER: 'X-App: open-sesame' } })).code,
+  ).toBe(0);
+  expect(requests[1].headers['x-app']).toBe('open-sesame');
+});
+
+test('a target that is the listener stops the start, and one that leads back to it gets 508', async () => {
+  const port = await freePort();
+  const { run, listen } = project();
+  expect((await run(`listen -p ${port} -f ${port} --json`)).json.error.code).toBe('forwarding_loop');
+  const { url: target, requests } = await app(({ headers, body }) => statusOf(url, { headers, body }));
+  const { url } = await listen(`--provider none -f ${target}`);
+  expect([await statusOf(url, { body: 'x' }), requests.length]).toEqual([508, 1]);
+});
+
+test('health probes are answered, and not recorded', async () => {
+  const { listen, run } = project();
+  const { url } = await listen();
+  expect([
+    await statusOf(url, { method: 'GET' }),
+    await statusOf(`${url}healthz`, { method: 'HEAD' }),
+  ]).toEqual([405, 405]);
+  expect((await run('history list --json')).json.deliveries).toEqual([]);
 });

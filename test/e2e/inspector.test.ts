@@ -179,13 +179,13 @@ test('deliveries go out in batches, and a page that stops reading is cut off', a
   onTestFinished(() => vi.useRealTimers());
   const feed = new LiveFeed();
   const unread = feed.open({ deliveries: [] });
-  const announced = { request: { method: 'POST' }, localUrl: `/${'a'.repeat(199)}` };
+  const announced = { checks: [], request: { method: 'POST' }, localUrl: `/${'a'.repeat(199)}` };
   for (let batch = 0; batch < 60; batch++) {
     for (let index = 0; index < 1000; index++) feed.announce(announced);
     vi.runOnlyPendingTimers();
   }
   const sizes = [];
   for await (const line of unread) sizes.push(JSON.parse(line).deliveries.length);
-  // Each batch is 228,017 bytes, so the 37th crosses 8 MB.
-  expect(sizes).toEqual([0, ...Array(37).fill(1000)]);
+  // A batch is about 250 kB, so the 34th crosses 8 MB.
+  expect(sizes).toEqual([0, ...Array(34).fill(1000)]);
 });

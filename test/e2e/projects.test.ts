@@ -296,7 +296,7 @@ describe('a host from a file that nobody named', () => {
     ['.rolchatrc', 'target: URL', 'check --yes', '--to'],
     ['.rolchatrc', 'target: URL', 'sandbox start --port 0', '--to'],
     ['.rolchatrc', 'forwardTo: URL', 'listen --port 0', '--forward-to'],
-    ['.env', 'ROLCHAT_STORE=redis://0.0.0.0:1', 'listen --port 0', '--store'],
+    ['.env', 'ROLCHAT_STORE=redis://0.0.0.0:1', 'listen --port 0 --namespace shop', '--store'],
     ['.env', 'ROLCHAT_TARGET=URL', 'send -d {}', '--to'],
   ])('%s with "%s" gets nothing from "%s"', async (name, line, command, flag) => {
     const [{ run, write }, receiver] = [project(), await app()];

@@ -143,18 +143,23 @@ describe('parse and dedupe', () => {
     ['empty', ''],
     ['not JSON', '{"id":'],
     ['not UTF-8', Buffer.from('{"id":"\xff"}', 'latin1')],
-    ['with a number for its id', '{"id":7}'],
-    ['with null for its id', '{"id":null}'],
     ['with half a character for its id', '{"id":"\\ud83d"}'],
   ])('a body that is %s gives 400', async (_name, body) =>
     expect(await receiver().answer(signed({ body }))).toBe(400),
   );
 
-  test('an event is remembered for 7 days', async () => {
+  test.each(['{"id":7}', '{"id":null}'])('for the body %s, the header names the event', async (body) => {
+    const { answer } = receiver();
+    const outcomes = [];
+    for (const id of ['evt_1', 'evt_2', 'evt_1']) outcomes.push(await answer(signed({ id, body })));
+    expect(outcomes).toEqual(['accepted', 'accepted', 'duplicate']);
+  });
+
+  test('an event is remembered for 32 days, which outlasts a dead letter', async () => {
     const { answer, clock } = receiver();
     const again = () => answer(signed({ id: 'evt_1', timestamp: Math.floor(clock.now() / 1000) }));
     expect(await again()).toBe('accepted');
-    clock.advance(604_799_999);
+    clock.advance(2_764_799_999);
     expect(await again()).toBe('duplicate');
     clock.advance(1);
     expect(await again()).toBe('accepted');

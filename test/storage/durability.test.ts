@@ -6,6 +6,7 @@ import { SqliteClaims } from '../../src/storage/sqlite-claims.ts';
 import { STATE_SCHEMA, stateFilePath } from '../../src/storage/state-file.ts';
 import { scratchFolder } from '../support/cli.ts';
 import { manualClock } from '../support/clock.ts';
+import { openRoute, ROUTE } from '../support/state.ts';
 
 async function open(folder = scratchFolder()) {
   const database = await openDatabase(stateFilePath(folder), STATE_SCHEMA);
@@ -16,12 +17,15 @@ async function open(folder = scratchFolder()) {
 test('every commit is synced to disk', async () => {
   // 2 is FULL.
   expect((await open()).get('PRAGMA synchronous').number('synchronous')).toBe(2);
+  // Without this, macOS stops at the drive's cache.
+  expect((await open()).get('PRAGMA fullfsync').number('fullfsync')).toBe(1);
 });
 
 test('beside a shared store, a delivery is on disk by the time that it has its id', async () => {
   const folder = scratchFolder();
-  const state = withSharedStore(await sqliteState(folder, manualClock()), { close: async () => {} });
-  onTestFinished(state.close);
+  const local = await sqliteState(folder, manualClock());
+  onTestFinished(local.close);
+  const state = withSharedStore(await openRoute(local), {}, ROUTE);
   const reader = await open(folder);
   const request = { method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) };
   await state.journal.record({

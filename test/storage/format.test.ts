@@ -117,7 +117,8 @@ function folderWith(name, sql) {
 }
 
 test('a version 1 state.db gives back its history', async () => {
-  const { history, close } = await sqliteState(folderWith('state.db', STATE_V1), manualClock());
+  const { historyOf, close } = await sqliteState(folderWith('state.db', STATE_V1), manualClock());
+  const history = historyOf('/any/project');
   onTestFinished(close);
   expect(history.find('dlv_7')).toEqual({
     id: 'dlv_7',
@@ -158,7 +159,7 @@ test('a version 1 state.db gives back its history', async () => {
       answer: { status: 500, headers: [['Retry-After', '1']], body: Buffer.from('oops'), durationMs: 3 },
     },
   });
-  expect(history.unrecovered({})).toEqual(['dlv_7']);
+  expect(history.owed({})).toEqual([[7]]);
 });
 
 test('a listener on a version 1 state.db knows its nonces and events, and numbers on from its last id', async () => {

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { OUTCOMES } from '../../src/history/delivery.ts';
 import { sqliteState } from '../../src/storage/listener-state.ts';
 import { manualClock } from '../support/clock.ts';
+import { openRoute } from '../support/state.ts';
 
 // libsql aborts the process on some values, so a failure here may show as a worker that died.
 
@@ -40,13 +41,14 @@ async function open() {
   const clock = manualClock();
   const state = await sqliteState(undefined, clock);
   onTestFinished(state.close);
+  const { journal } = await openRoute(state);
   const recordAll = (deliveries) =>
     state.store.durably(async () => {
       const ids = [];
-      for (const each of deliveries) ids.push(await state.journal.record(each));
+      for (const each of deliveries) ids.push(await journal.record(each));
       return ids;
     });
-  return { ...state, clock, recordAll };
+  return { ...state, journal, history: state.historyOf(), clock, recordAll };
 }
 
 test('claims behave like a map with expiry, whatever their keys and owners', async () => {
@@ -95,6 +97,8 @@ test('a delivery comes back as it was recorded, or amended', async () => {
   const asStored = (id, delivery) => ({
     ...delivery,
     id,
+    route: '/*',
+    routeId: 1,
     eventId: delivery.eventId?.toWellFormed(),
     eventType: delivery.eventType?.toWellFormed(),
   });
@@ -102,8 +106,14 @@ test('a delivery comes back as it was recorded, or amended', async () => {
     fc.asyncProperty(deliveryOf(anyText), deliveryOf(anyText), async (first, second) => {
       const [id] = await recordAll([first]);
       expect(history.find(id)).toEqual(asStored(id, first));
-      await store.durably(() => journal.amend({ ...second, id }));
-      expect(history.find('latest')).toEqual(asStored(id, second));
+      await store.durably(() => journal.amend({ ...second, id, request: first.request }));
+      expect(history.find('latest')).toMatchObject({
+        id,
+        request: first.request,
+        outcome: second.outcome,
+        status: second.status,
+        app: second.app,
+      });
     }),
   );
 });
@@ -124,7 +134,9 @@ test('filters choose what a plain reading of them would', async () => {
     fc.property(filters, (filter) => {
       const { outcomes, types, sinceMs, untilMs } = filter;
       const isChosen = ({ outcome, eventType, receivedAtMs }) =>
-        (outcomes.length === 0 || outcomes.includes(outcome)) &&
+        (outcomes.length === 0 ||
+          outcomes.includes(outcome) ||
+          (outcome === 'pending' && outcomes.includes('failed'))) &&
         (types.length === 0 ||
           (eventType !== undefined && types.some((type) => asRegExp(type).test(eventType)))) &&
         receivedAtMs >= sinceMs &&
@@ -140,7 +152,13 @@ test('no id or type pattern upsets a query', async () => {
   const ids = await recordAll(fc.sample(deliveryOf(anyText), 30));
   fc.assert(
     fc.property(anyText, (text) => {
-      const found = [history.find(text)?.id ?? [], history.unrecovered({ types: [text] })].flat();
+      const found = [
+        history.find(text)?.id ?? [],
+        history
+          .owed({ types: [text], search: text })
+          .flat()
+          .map((sequence) => `dlv_${sequence}`),
+      ].flat();
       const listed = history.list(30, { types: [text] }).map(({ id }) => id);
       expect(ids).toEqual(expect.arrayContaining([...found, ...listed]));
     }),

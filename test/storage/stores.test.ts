@@ -6,6 +6,7 @@ import { scratchFolder } from '../support/cli.ts';
 import { manualClock } from '../support/clock.ts';
 import { testWith } from '../support/programs.ts';
 import { redisServer } from '../support/redis.ts';
+import { openRoute } from '../support/state.ts';
 import { storeContract } from './store-contract.ts';
 
 describe.each([
@@ -16,7 +17,7 @@ describe.each([
     const clock = manualClock();
     const state = await openState(clock);
     onTestFinished(state.close);
-    return { store: state.store, wait: clock.advance };
+    return { store: (await openRoute(state)).store, wait: clock.advance };
   });
 });
 

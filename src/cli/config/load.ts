@@ -45,6 +45,9 @@ async function settingsOf(
   const inherited = profile?.secretEnv || profile?.dotenv ? { ...base, secretFile: undefined } : base;
   const settings = { ...inherited, ...profile, telm: { ...base.telm, ...profile?.telm } };
   for (const key of ['secretFile', 'dotenv'] as const) settings[key] &&= resolve(folder, settings[key]);
+  for (const route of Object.values(settings.routes ?? {})) {
+    if (route.secretFile) route.secretFile = resolve(folder, route.secretFile);
+  }
   return { profile, settings };
 }
 

@@ -1,6 +1,8 @@
 import { basename, extname } from 'node:path';
-import { type Failure, messageOf, usageFailure } from '../../core/errors.ts';
-import { valueAt } from '../../core/json.ts';
+import { Failure, messageOf, usageFailure } from '../../core/errors.ts';
+import { parseJson, valueAt } from '../../core/json.ts';
+import type { JsonNode } from '../../core/json-tree.ts';
+import { parseJsonTree } from '../../core/json-tree.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
 
@@ -37,21 +39,41 @@ function refuseSprawl(content: unknown, name: string): void {
   visit(content, 0);
 }
 
+/** `JSON.parse` would keep the last of the two in silence. */
+function repeatedRoute(node: JsonNode | undefined): string | undefined {
+  if (node?.kind !== 'object') return undefined;
+  const paths = node.members
+    .map(({ key }) => String(parseJson(key.source)))
+    .filter((key) => key.startsWith('/'));
+  return (
+    paths.find((path, index) => paths.indexOf(path) < index) ??
+    node.members.map(({ value }) => repeatedRoute(value)).find(Boolean)
+  );
+}
+
 async function parse(text: string, format: 'JSON' | 'YAML', name: string): Promise<unknown> {
   if (format === 'YAML' && (text.match(/(?<=[\s[{,])\*[^\s,'"]/g)?.length ?? 0) > MAX_ALIASES)
     throw invalid(name, `has over ${MAX_ALIASES} YAML aliases`);
   try {
-    if (format === 'JSON') return JSON.parse(text);
+    if (format === 'JSON') {
+      const content: unknown = JSON.parse(text);
+      const route = text.includes('"routes"') && repeatedRoute(parseJsonTree(text));
+      if (route) throw invalid(name, `has two routes for ${route}`);
+      return content;
+    }
     // Only its loader: a cosmiconfig explorer runs any `.config/config.js`, and follows `$import`.
     const { defaultLoadersSync } = await import('cosmiconfig');
     return defaultLoadersSync['.yaml'](name, text);
   } catch (error) {
+    if (error instanceof Failure) throw error;
     if (error instanceof RangeError || messageOf(error).includes('maxDepth')) throw tooDeep(name);
     // Both parsers quote the file around the mistake, which might show a secret.
     const problem = messageOf(error)
       .replace(/^YAML Error.*\n/, '')
       .replace(/(\n|, (\.\.\.)?").*/s, '');
-    throw invalid(name, `is not valid ${format}: ${problem}`);
+    const [, route] =
+      /duplicated mapping key.*\| +['"]?(\/[^\s:'"]*)[^\n]*\n-+\^/s.exec(messageOf(error)) ?? [];
+    throw invalid(name, route ? `has two routes for ${route}` : `is not valid ${format}: ${problem}`);
   }
 }
 

@@ -23,7 +23,7 @@ export const telmEntries = {
 };
 
 /** A key with a flag of the same meaning is checked further by that flag's parser. */
-export const settingEntries = {
+const flatEntries = {
   provider: setting(v.pipe(text, v.examples(PROVIDER_IDS)), 'Whose webhooks these are.'),
   target: setting(textOrNumber, 'Where commands send: a port, host:port/path or a URL.'),
   publicUrl: setting(text, 'The URL that the provider posts to, where a tunnel or proxy hides it.'),
@@ -32,6 +32,7 @@ export const settingEntries = {
     'The variable that holds the secret.',
   ),
   secretFile: setting(text, 'A file that holds the secret, relative to this one.'),
+  publicKey: setting(text, 'The public key of a provider that signs with a key pair.'),
   dotenv: setting(text, 'A .env file to read secrets from, relative to this one.'),
   apiUrl: setting(text, "The base URL of the platform's API."),
   pluginId: setting(textOrNumber, 'The plugin that the API commands act on.'),
@@ -44,12 +45,35 @@ export const settingEntries = {
   historySize: setting(textOrNumber, 'How many bytes of events the history keeps.'),
   historyAge: setting(text, 'How long the history keeps a delivery.'),
   store: setting(text, 'Where `listen` remembers nonces and event ids.'),
-  namespace: setting(text, 'What `listen` puts before every key in Redis.'),
+  namespace: setting(text, "Your app's name, so that its copies share their event ids. Redis needs one."),
   allowIp: setting(texts, 'The addresses and CIDR ranges that `listen` takes requests from.'),
   maxBody: setting(textOrNumber, 'The largest body that `listen` reads.'),
   telm: setting(
     v.strictObject(telmEntries, 'a set of keys'),
     "Corrections to our guess at Telm's signature.",
+  ),
+};
+
+const { provider, secretEnv, secretFile, publicKey, forwardTo, events, publicUrl, maxBody, allowIp } =
+  flatEntries;
+export const routeEntries = {
+  provider,
+  secretEnv,
+  secretFile,
+  publicKey,
+  forwardTo,
+  events,
+  publicUrl,
+  maxBody,
+  allowIp,
+};
+const routeSchema = v.strictObject(routeEntries, 'a set of keys');
+
+export const settingEntries = {
+  ...flatEntries,
+  routes: setting(
+    v.record(text, routeSchema, 'a set of paths'),
+    'The paths that `listen` takes, each with its own provider, secret and target.',
   ),
 };
 
@@ -68,7 +92,8 @@ export const configSchema = v.strictObject(
 );
 
 export type Settings = v.InferOutput<typeof settingsSchema>;
+export type RouteSettings = v.InferOutput<typeof routeSchema>;
 export type ConfigFile = v.InferOutput<typeof configSchema>;
 
 /** The keys that can stand in for a flag. */
-export type SettingKey = Exclude<keyof Settings, 'telm'>;
+export type SettingKey = Exclude<keyof Settings, 'telm' | 'routes'>;

@@ -1,13 +1,16 @@
 import * as v from 'valibot';
 import { type Failure, usageFailure } from '../../core/errors.ts';
 import { didYouMean } from '../../core/suggest.ts';
-import { type ConfigFile, configSchema, settingEntries, telmEntries } from './schema.ts';
+import { quoted } from '../../core/text.ts';
+import { clashIn } from '../../listen/router.ts';
+import { type ConfigFile, configSchema, routeEntries, settingEntries, telmEntries } from './schema.ts';
 
 const HOLDS_A_SECRET = /^(webhook_?|api_?)?(secrets?|token)$/i;
 
 function keysAllowedAt(path: readonly string[]): string[] {
   const withinSettings = path[0] === 'profiles' ? path.slice(2) : path;
-  if (withinSettings.length > 1) return Object.keys(telmEntries);
+  if (withinSettings.length > 1)
+    return Object.keys(withinSettings[0] === 'routes' ? routeEntries : telmEntries);
   return Object.keys(path.length > 1 ? settingEntries : configSchema.entries);
 }
 
@@ -36,9 +39,28 @@ function describeIssue(issue: v.BaseIssue<unknown>, name: string): Failure {
   );
 }
 
+function refuseBadPaths(paths: readonly string[], name: string): void {
+  const bad = paths.find((path) => !/^(?=\/)(?!.*\/\.\.?(\/|$))((?![?#*\\])[!-~])*(\/\*)?$/.test(path));
+  if (bad !== undefined)
+    throw usageFailure(
+      'invalid_config',
+      `The route ${quoted(bad)} in ${name} is not a path.`,
+      'It starts with /, is percent-encoded, has no query, and may end in /*.',
+    );
+  const clash = clashIn(paths);
+  if (clash)
+    throw usageFailure(
+      'invalid_config',
+      `The routes ${clash.join(' and ')} in ${name} are one path to many apps.`,
+      'Keep one of them.',
+    );
+}
+
 export function validateConfig(content: unknown, name: string): ConfigFile {
   // valibot would take a list for an object with no keys.
   const result = v.safeParse(configSchema, Array.isArray(content) ? null : content, { abortEarly: true });
-  if (result.success) return result.output;
-  throw describeIssue(result.issues[0], name);
+  if (!result.success) throw describeIssue(result.issues[0], name);
+  for (const { routes = {} } of [result.output, ...Object.values(result.output.profiles ?? {})])
+    refuseBadPaths(Object.keys(routes), name);
+  return result.output;
 }

@@ -85,7 +85,8 @@ async function projectSource(
     throw error;
   });
   if (bytes instanceof Failure) return { ...source, problem: bytes };
-  const ours = ['ROLCHAT_', secretVariable(config)];
+  const ofRoutes = Object.values(config?.settings.routes ?? {}).flatMap(({ secretEnv }) => secretEnv ?? []);
+  const ours = ['ROLCHAT_', secretVariable(config), ...ofRoutes];
   if (!ours.some((word) => mentions(bytes, word))) return undefined;
   if (isUtf8(bytes) && ours.some((word) => bytes.includes(word)))
     return { ...source, get: await dotenvReader(decodeText(bytes, name), name) };
@@ -122,4 +123,13 @@ export async function loadVariables(
     if (source) return [environment, source];
   }
   return [environment];
+}
+
+/** For where a value that cannot be read for sure is no reason to stop, as when a leaked secret is replaced. */
+export function valueIfClear(get: VariableSource['get'], variable: string): string | undefined {
+  try {
+    return get(variable) || undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,29 +1,52 @@
 import { DAY } from '../../core/clock.ts';
 import { MB } from '../../core/units.ts';
+import { DEFAULT_HISTORY_LIMITS } from '../../history/stored-route.ts';
 import { MAX_INBOUND_BYTES } from '../../providers/assumptions.ts';
-import { DEFAULT_HISTORY_LIMITS } from '../../storage/history-writer.ts';
 import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
 import type { Parser } from './flag.ts';
-import { defaulted, list, type OptionsOf, optional, toggle } from './flag.ts';
+import { confidential, defaulted, list, type OptionsOf, optional, repeated, toggle } from './flag.ts';
 import {
   addressRange,
+  appTarget,
   byteSize,
   duration,
   filePath,
+  headerLine,
   headerWord,
   matching,
   port,
   someText,
-  target,
   waitingTime,
   wholeNumber,
 } from './parsers.ts';
-import { DEFAULT_PORT, providerFlag, publicUrlFlag, tlsFlags } from './shared.ts';
+import { DEFAULT_PORT, providerOrNoneFlag, publicUrlFlag, tlsFlags } from './shared.ts';
 
 const store: Parser<string> = {
   takes: 'sqlite, memory, or a redis:// or rediss:// URL',
   parse: (text) =>
     /^(sqlite|memory)$/.test(text) || (/^rediss?:\/\//.test(text) && URL.canParse(text)) ? text : undefined,
+};
+
+export const forwardingFlags = {
+  forwardSecret: optional(
+    '--forward-secret <secret>',
+    'sign again with this, for an app that holds another secret',
+    someText,
+    { env: 'ROLCHAT_FORWARD_SECRET' },
+  ),
+  forwardHeader: confidential({
+    ...repeated(
+      '--forward-header <line>',
+      "add a header for your app, as 'Name: value' (repeatable)",
+      headerLine,
+    ),
+    env: 'ROLCHAT_FORWARD_HEADER',
+  }),
+  forwardTimeout: optional(
+    '--forward-timeout <duration>',
+    "wait this long for your app, instead of just short of the provider's time",
+    waitingTime,
+  ),
 };
 
 export const listenFlags = {
@@ -41,7 +64,7 @@ export const listenFlags = {
     matching(/^\/(?!.*[?#])[!-~]*$/, 'a path that starts with /, percent-encoded and without a query'),
     { configKey: 'path' },
   ),
-  forwardTo: optional('-f, --forward-to <target>', 'pass verified, new events to your app', target, {
+  forwardTo: optional('-f, --forward-to <target>', 'pass verified, new events to your app', appTarget, {
     configKey: 'forwardTo',
   }),
   noForward: toggle('--no-forward', 'forward nothing, whatever the config says'),
@@ -51,15 +74,10 @@ export const listenFlags = {
     someText,
     { configKey: 'events' },
   ),
-  forwardSecret: optional(
-    '--forward-secret <secret>',
-    'sign again with this, for an app that holds another secret',
-    someText,
-    { env: 'ROLCHAT_FORWARD_SECRET' },
-  ),
+  ...forwardingFlags,
   inspect: toggle('--inspect', 'serve the web inspector on a loopback port of its own'),
   inspectPort: defaulted('--inspect-port <port>', "the inspector's port; 0 picks a free one", port, '0'),
-  provider: providerFlag,
+  provider: providerOrNoneFlag,
   ...secretFlags,
   ...verifyingFlags,
   verifyToken: verifyTokenFlag,
@@ -71,9 +89,12 @@ export const listenFlags = {
     'sqlite',
     { env: 'ROLCHAT_STORE', configKey: 'store' },
   ),
-  namespace: defaulted('--namespace <name>', 'put this before every key in Redis', headerWord, 'rolchat', {
-    configKey: 'namespace',
-  }),
+  namespace: optional(
+    '--namespace <name>',
+    "your app's name, so that its copies share their event ids; Redis needs one",
+    headerWord,
+    { configKey: 'namespace' },
+  ),
   noDedupe: toggle('--no-dedupe', 'process an event again each time that it comes'),
   allowIp: list(
     '--allow-ip <range>',

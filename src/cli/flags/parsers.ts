@@ -3,7 +3,7 @@ import { parseHeaderLine } from '../../capture/raw-http.ts';
 import { isAddressRange } from '../../core/address.ts';
 import { LONGEST_TIMER_MS, SECOND } from '../../core/clock.ts';
 import type { Header } from '../../core/request.ts';
-import { targetUrl } from '../../core/target.ts';
+import { forwardingUrl, targetUrl } from '../../core/target.ts';
 import { listed } from '../../core/text.ts';
 import { KB, MB } from '../../core/units.ts';
 import type { Parser } from './flag.ts';
@@ -101,6 +101,9 @@ export const target: Parser<string> = {
   takes: 'a port (3000), a host and path (localhost:3000/hook), or an http or https URL',
   parse: targetUrl,
 };
+
+/** Where it names no path, the incoming one follows. */
+export const appTarget: Parser<string> = { ...target, parse: forwardingUrl };
 
 export const addressRange: Parser<string> = {
   takes: 'an IP address or a CIDR range such as 203.0.113.0/24',

@@ -68,7 +68,7 @@ export function parseSetting<Value>(flag: Flag<Value>, { source, words }: Settin
     const hint = `${didYouMean(word, parser?.choices ?? [])}It takes ${parser?.takes}.`;
     throw usageFailure(
       'invalid_value',
-      `${source} cannot be ${quoted(maskUrl(word).replace(/^((?:Proxy-)?Authorization\W+).*/is, `$1${MASK}`))}.`,
+      `${source} cannot be ${flag.isSecret ? 'what was given' : quoted(maskUrl(word).replace(/^((?:Proxy-)?Authorization\W+).*/is, `$1${MASK}`))}.`,
       hint,
     );
   });

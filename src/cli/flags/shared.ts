@@ -1,4 +1,6 @@
 import { defaultProvider, PROVIDER_IDS } from '../../providers/registry.ts';
+import { unsigned } from '../../providers/unsigned.ts';
+import type { Flag } from './flag.ts';
 import { defaulted, list, optional, repeated, toggle } from './flag.ts';
 import { anyText, filePath, headerLine, headerWord, oneOf, someText, target, time } from './parsers.ts';
 
@@ -31,6 +33,18 @@ export const providerFlag = defaulted(
     env: 'ROLCHAT_PROVIDER',
     configKey: 'provider',
   },
+);
+
+export const providerOrNoneFlag: Flag<string> = {
+  ...providerFlag,
+  parser: oneOf([...PROVIDER_IDS, unsigned.id]),
+};
+
+/** A command with this flag sees the settings as that route does. */
+export const routeFlag = optional(
+  '--route <path>',
+  'take the provider, secret and path from this route of the config',
+  someText,
 );
 
 export const targetFlag = defaulted(

@@ -1,8 +1,10 @@
+import { isUnsigned } from '../../core/checks.ts';
 import { maskUrl } from '../../core/mask.ts';
-import { pathAndQuery } from '../../core/request.ts';
+import { pathAndQuery, pathOf } from '../../core/request.ts';
 import { printable, shorten } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
 import { type Delivery, type Outcome, type RecordedDelivery, sequenceOf } from '../../history/delivery.ts';
+import { ANY_PATH } from '../../history/stored-route.ts';
 import { answerBodyLines, answerSummary } from './answer.ts';
 import { mark, trailLines } from './checks.ts';
 import { diagnosisLines } from './diagnosis.ts';
@@ -15,13 +17,16 @@ const OUTCOME_COLOURS = {
   filtered: 'dim',
   handshake: 'cyan',
   failed: 'red',
+  pending: 'yellow',
 } as const satisfies Record<Outcome, string>;
 
 export function outcomeText(
   { paint }: Channel,
-  { status, outcome }: Pick<Delivery, 'status' | 'outcome'>,
+  delivery: Pick<Delivery, 'status' | 'outcome' | 'checks'>,
 ): string {
-  return paint[OUTCOME_COLOURS[outcome]](`${status} ${outcome}`);
+  const { status, outcome } = delivery;
+  const text = paint[OUTCOME_COLOURS[outcome]](outcome === 'pending' ? outcome : `${status} ${outcome}`);
+  return isUnsigned(delivery) ? `${text} ${paint.yellow('unverified')}` : text;
 }
 
 export function clockTime(timeMs: number): string {
@@ -65,13 +70,17 @@ export function deliveryLines(
   { isFull, verifyLine }: DeliveryView = {},
 ): string[] {
   const { dim } = out.paint;
-  const { request, reason, checks, outcome, diagnosis } = delivery;
+  const { request, reason, checks, outcome, diagnosis, route } = delivery;
   const headline = [
     dim(clockTime(delivery.receivedAtMs)),
     printable(`${request.method} ${shorten(maskUrl(pathAndQuery(delivery.localUrl)), 200)}`),
     outcomeText(out, delivery),
     dim(formatDuration(delivery.durationMs)),
     dim(delivery.id),
+    // A route of one path has been named by it.
+    ...(route && route !== ANY_PATH && route !== pathOf(delivery.localUrl)
+      ? [dim(`route ${printable(route)}`)]
+      : []),
   ];
   const isExplained = reason === undefined || checks.some(({ result }) => result === 'failed');
   const explanation = diagnosis ? diagnosisLines(out, diagnosis, !isFull) : [];

@@ -7,6 +7,10 @@ const OTHER_FOLDER = '--state-dir names another folder.';
 const FLAG_HINTS: Readonly<Record<string, string>> = {
   api_unauthorized: 'It comes from --token or ROLCHAT_API_TOKEN.',
   invalid_capture: 'For a body alone, use --body with -H.',
+  no_app: 'Name your app with --to.',
+  masked_query: 'Name your app with --to, with that query in its URL.',
+  unverified_delivery:
+    'If you know where it came from, replay it alone with --sign-rejected. --as-is sends it unchanged.',
   not_ids: "To pick the ids out of a page, add --match 'dlq_*'.",
   network_tls: '--ca <file> trusts a certificate, and -k skips that check.',
   sandbox_not_running: 'Start one with: rolchat sandbox start --to 3000',
@@ -17,7 +21,7 @@ const FLAG_HINTS: Readonly<Record<string, string>> = {
   store_unavailable: 'For a private certificate, pass --ca.',
 };
 
-function hintOf({ code, hint }: Failure): string {
+export function hintOf({ code, hint }: Failure): string {
   return [hint, FLAG_HINTS[code]].filter(Boolean).join(' ');
 }
 

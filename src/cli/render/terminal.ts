@@ -46,6 +46,11 @@ export class Channel {
   }
 }
 
+/** Bytes for a terminal: controls other than line ends are made visible. */
+export function visible(bytes: Buffer): string {
+  return (utf8OrUndefined(bytes) ?? bytes.toString('latin1')).split(/\r?\n/).map(printable).join('\n');
+}
+
 /** Results go to `out`; progress, hints and errors go to `err`. */
 export class Terminal {
   readonly out: Channel;
@@ -65,11 +70,10 @@ export class Terminal {
     this.out.print(printableJson(document));
   }
 
-  /** Exact bytes into a pipe or file. On a terminal, controls other than line ends are made visible. */
+  /** Exact bytes into a pipe or file. */
   bytes(bytes: Buffer): void {
     if (!this.out.stream.isTTY) this.out.stream.write(bytes);
-    else
-      this.out.print(...(utf8OrUndefined(bytes) ?? bytes.toString('latin1')).split(/\r?\n/).map(printable));
+    else this.out.print(visible(bytes));
   }
 
   /** A sentence that is the command's result. */

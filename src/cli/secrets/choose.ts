@@ -1,5 +1,5 @@
 import { type Failure, usageFailure } from '../../core/errors.ts';
-import { PublicKey } from '../../core/secret.ts';
+import { PublicKey, Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { looksPublic, problemWith } from '../../signing/scheme.ts';
 import type { Cli } from '../command.ts';
@@ -35,6 +35,7 @@ export async function signingSecrets(
   provider: Provider,
   options: SecretOptions,
 ): Promise<FoundSecrets> {
+  if (provider.isUnsigned) return { secrets: [new Secret('', 'no secret')], source: 'nowhere' };
   const given = await givenSecrets(cli, provider, options);
   if (given) return usable(provider, given);
   const development = findDevelopmentSecret(cli.stateDir, provider);
@@ -45,7 +46,7 @@ export async function signingSecrets(
 }
 
 /** A provider with key pairs verifies with `--public-key` where that is given. */
-async function givenKeys(
+export async function givenKeys(
   cli: Cli,
   provider: Provider,
   options: SecretOptions,

@@ -1,9 +1,19 @@
+import { resolve } from 'node:path';
 import { usageFailure } from '../../core/errors.ts';
 import { Secret } from '../../core/secret.ts';
+import type { SecretAddress } from '../../history/stored-route.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
+import { isFile } from '../config/project.ts';
 import type { VariableSource } from '../config/variables.ts';
-import { companionsOf, SECRET_VARIABLE } from '../config/variables.ts';
+import {
+  companionsOf,
+  dotenvReader,
+  environmentOf,
+  SECRET_VARIABLE,
+  valueIfClear,
+} from '../config/variables.ts';
+import { nameFrom, readText } from '../files.ts';
 import { confidential, list, type OptionsOf, optional, repeated, toggle } from '../flags/flag.ts';
 import { anyText, filePath, someText, time } from '../flags/parsers.ts';
 import { dotenvFlag } from '../flags/shared.ts';
@@ -34,6 +44,7 @@ export const verifyingFlags = {
   ),
   publicKey: list('--public-key <key>', 'verify with this public key (Telnyx, Standard Webhooks)', someText, {
     env: 'ROLCHAT_PUBLIC_KEY',
+    configKey: 'publicKey',
   }),
 };
 
@@ -45,6 +56,11 @@ export const verifyTokenFlag = optional(
 );
 
 export type SecretOptions = OptionsOf<typeof secretFlags> & Partial<OptionsOf<typeof verifyingFlags>>;
+
+/** Whether the command line says which secret to use. */
+export function isSecretStated(cli: Cli): boolean {
+  return [...SECRET_SOURCES, verifyingFlags.publicKey].some((flag) => cli.setting(flag).origin === 'flag');
+}
 
 function labelled(texts: readonly string[], source: string, previousUntilMs?: number): FoundSecrets {
   const labels = ['current secret', 'previous secret'];
@@ -62,7 +78,7 @@ function labelled(texts: readonly string[], source: string, previousUntilMs?: nu
 
 function fromVariables(
   cli: Cli,
-  { name, get }: VariableSource,
+  { name, get }: Pick<VariableSource, 'name' | 'get'>,
   variable: string,
   previousUntilMs?: number,
 ): FoundSecrets {
@@ -89,9 +105,59 @@ export async function givenSecrets(
   const place = locateSecret(cli, options);
   if (!place) return undefined;
   if (place.kind === 'sandbox') return (await import('./from-sandbox.ts')).sandboxSecrets(cli, provider);
-  if (place.kind === 'variable')
-    return fromVariables(cli, place.source, place.variable, options.previousUntil);
-  const inFiles = await Promise.all(place.files.map((path) => readSecretFile(cli.context, path)));
-  const source = place.texts.length > 0 ? '--secret' : place.files.join(' and ');
-  return labelled([...place.texts, ...inFiles], source, options.previousUntil);
+  const { previousUntil: previousUntilMs } = options;
+  if (place.kind === 'listed') {
+    const files = place.files.map((name) => resolve(cli.context.cwd, name));
+    const found = await fromFiles(cli, place.texts, place.files, previousUntilMs);
+    if (files.length === 0 || !files.every(isFile)) return found;
+    const read = (): Promise<FoundSecrets> => fromFiles(cli, place.texts, place.files, previousUntilMs);
+    return {
+      ...found,
+      reread: { paths: files, read },
+      address: place.texts.length > 0 ? undefined : { files, previousUntilMs },
+    };
+  }
+  const { source, variable } = place;
+  // direnv and the like export a copy, and it is the file that a rotation changes.
+  const { path } =
+    cli.variables.find((each) => each.path && valueIfClear(each.get, variable) === source.get(variable)) ??
+    source;
+  const found = fromVariables(cli, source, variable, previousUntilMs);
+  return path && !isFile(path) ? found : following(cli, found, { variable, file: path, previousUntilMs });
+}
+
+async function fromFiles(
+  { context }: Cli,
+  texts: readonly string[],
+  files: readonly string[],
+  previousUntilMs?: number,
+): Promise<FoundSecrets> {
+  const inFiles = await Promise.all(files.map((path) => readSecretFile(context, path)));
+  return labelled(
+    [...texts, ...inFiles],
+    texts.length > 0 ? '--secret' : files.join(' and '),
+    previousUntilMs,
+  );
+}
+
+function following(cli: Cli, found: FoundSecrets, address: SecretAddress): FoundSecrets {
+  const paths = 'files' in address ? address.files : [address.file ?? []].flat();
+  return {
+    ...found,
+    address,
+    reread: paths.length > 0 ? { paths, read: () => secretsAt(cli, address) } : undefined,
+  };
+}
+
+export async function secretsAt(cli: Cli, address: SecretAddress): Promise<FoundSecrets> {
+  const { context } = cli;
+  if ('files' in address) {
+    const names = address.files.map((path) => nameFrom(context, path));
+    return following(cli, await fromFiles(cli, [], names, address.previousUntilMs), address);
+  }
+  const name = address.file && nameFrom(context, address.file);
+  const source = name
+    ? { name, get: await dotenvReader(await readText(context, name), name) }
+    : environmentOf(context);
+  return following(cli, fromVariables(cli, source, address.variable, address.previousUntilMs), address);
 }

@@ -1,5 +1,6 @@
 import { usageFailure } from '../../core/errors.ts';
 import type { Secrets } from '../../core/secret.ts';
+import type { SecretAddress } from '../../history/stored-route.ts';
 import type { Cli } from '../command.ts';
 import { secretVariable, type VariableSource } from '../config/variables.ts';
 import { nameFrom } from '../files.ts';
@@ -18,7 +19,7 @@ export interface SecretPointers {
 
 /** The one answer to "which secret?", for reading and for saving. `undefined` when nothing points to one. */
 export function locateSecret(
-  { context, config, variables }: Pick<Cli, 'context' | 'config' | 'variables'>,
+  { context, config, variables, route }: Pick<Cli, 'context' | 'config' | 'variables' | 'route'>,
   { secret: texts = [], secretFile: files = [], sandbox }: SecretPointers,
 ): SecretPlace | undefined {
   const isListed = texts.length + files.length > 0;
@@ -30,6 +31,13 @@ export function locateSecret(
     );
   if (sandbox) return { kind: 'sandbox' };
   if (isListed) return { kind: 'listed', texts, files };
+
+  if (route?.lacksSecret)
+    throw usageFailure(
+      'no_secret',
+      `${route.path} has no secret of its own, and the top level's is for another provider.`,
+      'Give the route a "secretEnv" or a "secretFile".',
+    );
 
   const { secretEnv, secretFile, dotenv } = config?.settings ?? {};
   const variable = secretVariable(config);
@@ -63,4 +71,8 @@ export interface FoundSecrets {
   readonly source: string;
   readonly createdAtMs?: number;
   readonly isDevelopment?: true;
+  /** Where another command could find them. */
+  readonly address?: SecretAddress;
+  /** Set where they come from files, which may change. */
+  readonly reread?: { readonly paths: readonly string[]; read(): Promise<FoundSecrets> };
 }

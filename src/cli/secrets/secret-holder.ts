@@ -6,7 +6,7 @@ import { Failure, messageOf, usageFailure } from '../../core/errors.ts';
 import { OWNER_ONLY, syncFolder } from '../../storage/private-files.ts';
 import type { Cli } from '../command.ts';
 import { isFile } from '../config/project.ts';
-import { companionsOf, dotenvReader, type VariableSource } from '../config/variables.ts';
+import { companionsOf, dotenvReader, type VariableSource, valueIfClear } from '../config/variables.ts';
 import type { Context } from '../context.ts';
 import { readText } from '../files.ts';
 import { isTracked, wouldBeCommitted } from '../git.ts';
@@ -14,15 +14,6 @@ import { editDotenv } from './edit-dotenv.ts';
 import { locateSecret } from './place.ts';
 
 type Variables = VariableSource['get'];
-
-/** An old value that cannot be read for sure is no reason to leave a leaked secret alive. */
-export function valueIfClear(get: Variables, variable: string): string | undefined {
-  try {
-    return get(variable) || undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 /** A file that holds a secret, or is about to: a .env file with `variable`, or one with nothing but the secret. */
 export class SecretHolder {

@@ -9,6 +9,7 @@ import {
   headerFlag,
   providerFlag,
   publicUrlFlag,
+  routeFlag,
   stampFlags,
   targetFlag,
   tlsFlags,
@@ -17,6 +18,7 @@ import { secretFlags } from '../secrets/given.ts';
 
 export const sendingFlags = {
   to: targetFlag,
+  route: routeFlag,
   provider: providerFlag,
   ...secretFlags,
   publicUrl: publicUrlFlag,
@@ -75,12 +77,12 @@ export function meetsExpectation(answer: Answer, expected: readonly string[]): b
 }
 
 /** Host may be set, to reach a virtual host. The rest describe the connection, which is the client's business. */
-export function refuseFramingHeaders(headers: readonly Header[]): void {
+export function refuseFramingHeaders(headers: readonly Header[], flagName = '-H'): void {
   const name = HOP_HEADERS.find((hop) => header({ headers }, hop) !== undefined);
   if (name)
     throw usageFailure(
       'invalid_value',
-      `-H cannot set ${name}: it is set when the request is sent.`,
+      `${flagName} cannot set ${name}: it is set when the request is sent.`,
       'Leave it out.',
     );
 }

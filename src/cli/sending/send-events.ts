@@ -1,5 +1,6 @@
 import type { Answer } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
+import type { Failure } from '../../core/errors.ts';
 import { maskUrl, withoutSecrets } from '../../core/mask.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
 import { answerJson } from '../../history/delivery-json.ts';
@@ -9,12 +10,14 @@ import { type OutgoingEvent, signedRequest, timestampAt } from '../../send/outgo
 import { type Attempt, type DeliveryPlan, deliver, type Sender } from '../../send/send.ts';
 import type { Cli } from '../command.ts';
 import { EXIT, type ExitCode } from '../context.ts';
+import { asFailure, exitCodeOf } from '../failure-of.ts';
 import { targetFlag } from '../flags/shared.ts';
 import { connectTo, networkFailure } from '../open-client.ts';
 import { answerBodyLines, answerSummary, describeStep } from '../render/answer.ts';
 import { mark } from '../render/checks.ts';
 import { failureJson } from '../render/failure.ts';
 import { withSpinner } from '../render/spinner.ts';
+import { JsonList } from '../render/streaming.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { deliveriesOf } from '../trust.ts';
 import { printDryRun } from './dry-run.ts';
@@ -35,23 +38,25 @@ function attemptLabel({ attempt }: Attempt, { retry, fault }: SendingOptions): s
   return retry ? `attempt ${attempt}  ` : '';
 }
 
-/** Sends one event and prints as it goes. */
+/** Sends one event, prints as it goes, and gives the last attempt. */
 async function sendOne(
   cli: Cli,
   sender: Sender,
   event: OutgoingEvent,
   plan: DeliveryPlan,
   options: SendingOptions,
-): Promise<Attempt[]> {
+  record: JsonList | undefined,
+): Promise<Attempt> {
   const { out } = cli.terminal;
   const { provider } = sender;
   const print = (...lines: string[]): void => (cli.json ? undefined : out.print(...lines));
   print(...out.hanging('POST ', 5, [maskUrl(sender.url), event.type, event.id].filter(Boolean).join('  ')));
-  const attempts: Attempt[] = [];
+  let last: Attempt | undefined;
   for await (const made of deliver(sender, event, plan)) {
     const attempt = { ...made, answer: withoutSecrets(made.answer, [sender.secret]) };
-    attempts.push(attempt);
+    last = attempt;
     const { answer, next } = attempt;
+    await record?.add({ attempt: attempt.attempt, eventId: event.id, ...answerJson(answer), next });
     print(
       `  ${attemptLabel(attempt, options)}${answerSummary(out, answer)}`,
       ...answerBodyLines(out, answer, 4),
@@ -61,33 +66,42 @@ async function sendOne(
     else if (next && !provider.isOwnSender)
       print(...out.indented(2, `Next on ${provider.name}: ${describeStep(provider, next)}`, out.paint.dim));
   }
-  return attempts;
+  return last as Attempt;
+}
+
+/** All that is kept of the answers, since there may be many and each may be large. */
+interface Tally {
+  sent: number;
+  met: number;
+  last?: Answer;
+  /** False once a refused original has kept its copy from being sent. */
+  isComplete: boolean;
 }
 
 function conclude(
   cli: Cli,
   options: SendingOptions,
-  finals: readonly Answer[],
-  attempts: readonly object[],
-  isComplete: boolean,
+  { sent, met, last, isComplete }: Tally,
+  record: JsonList | undefined,
+  stop?: Failure,
 ): ExitCode {
   const { terminal } = cli;
-  const met = finals.filter((answer) => meetsExpectation(answer, options.expect)).length;
-  const ok = isComplete && met === finals.length;
-  const last = finals.at(-1);
-  const failure = last && 'error' in last ? networkFailure(options.to, last.error) : undefined;
-  if (cli.json) {
-    terminal.json({ ok, attempts, error: failure && failureJson(failure) });
-    return failure ? EXIT.unavailable : ok ? EXIT.ok : EXIT.refused;
+  const failure = stop ?? (last && 'error' in last ? networkFailure(options.to, last.error) : undefined);
+  const ok = !failure && isComplete && met === sent;
+  const expected = options.expect.join(' or ') || '2xx';
+  if (record) {
+    record.end({ ok, error: failure && failureJson(failure) });
+    return failure ? exitCodeOf(failure) : ok ? EXIT.ok : EXIT.refused;
   }
+  if (failure && options.count > 1)
+    terminal.note(`Sent ${sent} of ${options.count}; ${met} got the expected ${expected}.`);
   if (failure) throw failure;
 
-  const expected = options.expect.join(' or ') || '2xx';
-  const tally = finals.length > 1 ? `${met} of ${finals.length} got` : ok ? 'Got' : 'Did not get';
+  const tally = sent > 1 ? `${met} of ${sent} got` : ok ? 'Got' : 'Did not get';
   const verdict = isComplete
     ? `${tally} the expected ${expected}.`
     : `The original was refused, so no ${options.fault} was sent.`;
-  if (!isComplete || options.expect.length > 0 || finals.length > 1)
+  if (!isComplete || options.expect.length > 0 || sent > 1)
     terminal.out.print(`${mark(terminal.out, ok ? 'passed' : 'failed')} ${verdict}`);
   if (!ok && !options.fault && last && 'status' in last && last.status === 401)
     terminal.note('To find out why it was refused, run "rolchat check" with the same target and secret.');
@@ -144,24 +158,27 @@ export async function sendEvents(
     nonce,
     retrySpeed: options.retry ? (options.speed ?? 1) : undefined,
   };
-  const report: object[] = [];
-  const finals: Answer[] = [];
-  let isComplete = true;
-  for (let sent = 0; sent < options.count; sent += 1) {
-    const event = sent === 0 ? first : nextEvent();
-    const attempts = await sendOne(cli, sender, event, plan, options);
-    report.push(
-      ...attempts.map(({ attempt, answer, next }) => ({
-        attempt,
-        eventId: event.id,
-        ...answerJson(answer),
-        next,
-      })),
-    );
-    finals.push(...attempts.slice(-1).map(({ answer }) => answer));
-    // A refused original must not pass for the refusal of its copy.
-    if ((fault === 'replay' || fault === 'duplicate') && attempts.length < 2) isComplete = false;
-    if (finals.some((answer) => 'error' in answer)) break;
+  const record = cli.json ? new JsonList(cli, ['attempts']) : undefined;
+  const tally: Tally = { sent: 0, met: 0, isComplete: true };
+  try {
+    while (tally.sent < options.count && !(tally.last && 'error' in tally.last)) {
+      signal.throwIfAborted();
+      const { attempt, answer } = await sendOne(
+        cli,
+        sender,
+        tally.sent === 0 ? first : nextEvent(),
+        plan,
+        options,
+        record,
+      );
+      tally.sent += 1;
+      tally.last = answer;
+      if (meetsExpectation(answer, options.expect)) tally.met += 1;
+      if ((fault === 'replay' || fault === 'duplicate') && attempt < 2) tally.isComplete = false;
+    }
+  } catch (error) {
+    if (!signal.aborted && record?.isEmpty !== false) throw error;
+    return conclude(cli, options, tally, record, asFailure(error));
   }
-  return conclude(cli, options, finals, report, isComplete);
+  return conclude(cli, options, tally, record);
 }

@@ -33,6 +33,7 @@ export function DeliveryPane({ id, onSelect }: Props): JSX.Element {
   const facts = [
     details.id,
     details.eventId,
+    details.route && `route ${details.route}`,
     details.provider,
     `from ${details.from}`,
     new Date(details.receivedAtMs).toLocaleString(),

@@ -25,8 +25,8 @@ function matches(delivery: Summary, outcome: string, words: readonly string[]): 
 }
 
 /** An event's id is known only once the signature holds, so a forgery never joins a real event. */
-function eventKey({ id, provider, eventId }: Summary): string {
-  return eventId ? `${provider} ${eventId}` : id;
+function eventKey({ id, route, provider, eventId }: Summary): string {
+  return eventId ? `${route} ${provider} ${eventId}` : id;
 }
 
 export function rowsOf(deliveries: readonly Summary[], { text, outcome, isGrouped }: Filter): Row[] {

@@ -9,6 +9,7 @@ export function TopBar({ live: { connection, listener } }: { live: Live }): JSX.
         rolchat <span>inspector</span>
       </h1>
       {listener && <code>{listener.url}</code>}
+      {listener && listener.others > 0 && <small>{`${listener.others} from other projects not shown`}</small>}
       <span class={`badge ${connection}`} role="status">
         {connection}
       </span>

@@ -19,7 +19,8 @@ import { EXIT, type ExitCode } from '../../context.ts';
 import { list, type OptionsOf, optional, toggle } from '../../flags/flag.ts';
 import { filePath, someText, waitingTime } from '../../flags/parsers.ts';
 import { parseSetting } from '../../flags/resolve.ts';
-import { providerFlag, publicUrlFlag, targetFlag, tlsFlags } from '../../flags/shared.ts';
+import { withRoutePath } from '../../flags/route-path.ts';
+import { providerFlag, publicUrlFlag, routeFlag, targetFlag, tlsFlags } from '../../flags/shared.ts';
 import { connectTo, networkFailure } from '../../open-client.ts';
 import { confirm } from '../../prompts.ts';
 import { providerNamed } from '../../provider.ts';
@@ -37,6 +38,7 @@ const DEFAULT_START_WAIT_MS = 30 * SECOND;
 
 const flags = {
   to: { ...targetFlag, description: 'the receiver, if not given as the argument' },
+  route: routeFlag,
   provider: providerFlag,
   ...secretFlags,
   run: optional(
@@ -152,7 +154,11 @@ export const check = defineCommand({
       word === undefined
         ? cli.setting(flags.to)
         : ({ origin: 'flag', source: 'The target', words: [word] } as const);
-    const url = parseSetting(flags.to, setting, clock.now());
+    const url = parseSetting(
+      flags.to,
+      cli.route ? withRoutePath(cli.route.path, setting) : setting,
+      clock.now(),
+    );
     const secrets = await chooseSecrets(cli, provider, options);
     const transport = await connectTo(
       cli,

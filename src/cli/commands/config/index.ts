@@ -6,10 +6,11 @@ import { EXIT } from '../../context.ts';
 import type { Flag, Flags, OptionsOf } from '../../flags/flag.ts';
 import { listenFlags } from '../../flags/listening.ts';
 import type { Setting } from '../../flags/resolve.ts';
-import { globalFlags, providerFlag, targetFlag } from '../../flags/shared.ts';
+import { globalFlags, providerOrNoneFlag, targetFlag } from '../../flags/shared.ts';
 import { apiFlags } from '../../platform/flags.ts';
 import { providerNamed } from '../../provider.ts';
 import { tableLines } from '../../render/table.ts';
+import { configuredRoutes } from '../../routes.ts';
 import { findDevelopmentSecret } from '../../secrets/development.ts';
 import { givenSecrets, secretFlags } from '../../secrets/given.ts';
 
@@ -22,7 +23,7 @@ interface Shown {
 /** Most values are short, and a long path should not push every source to the right. */
 const VALUE_WIDTH = 24;
 
-const flags = { provider: providerFlag, to: targetFlag, ...secretFlags };
+const flags = { provider: providerOrNoneFlag, to: targetFlag, ...secretFlags };
 
 function shown(key: string, { words, source }: Setting): Shown {
   return { key, value: words.length > 0 ? words.map(maskUrl).join(', ') : null, source };
@@ -94,6 +95,15 @@ const show = defineCommand({
       ...[provider ?? [], target ?? []].flat(),
       ...credentials,
       ...listening,
+      ...configuredRoutes(cli).flatMap(([path, own]) =>
+        Object.entries(own).map(([key, value]) =>
+          shown(`routes.${path}.${key}`, {
+            origin: 'config',
+            source: config?.name ?? '',
+            words: [value].flat().map(String),
+          }),
+        ),
+      ),
       ...Object.entries(config?.settings.telm ?? {}).map(([key, value]) => ({
         key: `telm.${key}`,
         value: JSON.stringify(value),

@@ -2,6 +2,7 @@ import type { WireRequest } from '../../../core/request.ts';
 import { Secret } from '../../../core/secret.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
 import { deliveryJson } from '../../../history/delivery-json.ts';
+import { DEFAULT_HISTORY_LIMITS } from '../../../history/stored-route.ts';
 import { startListener } from '../../../listen/listener.ts';
 import { MAX_INBOUND_BYTES } from '../../../providers/assumptions.ts';
 import { defaultProvider as provider } from '../../../providers/registry.ts';
@@ -68,11 +69,18 @@ export const demo = defineCommand({
     const { out } = terminal;
     const { clock, signal } = cli.context;
     const secret = new Secret(provider.secret.generate());
-    const receiver = createReceiver({ provider, secrets: [secret], clock, ...memoryState(clock) });
+    const path = '/hook';
+    const state = await memoryState(clock).openRoute(
+      { path, provider: provider.id, scope: '', limits: DEFAULT_HISTORY_LIMITS },
+      provider,
+    );
+    const receiver = createReceiver({ provider, secrets: [secret], clock, route: path, ...state });
+    const route = { path, scope: state.scope, receiver, maxBodyBytes: MAX_INBOUND_BYTES };
     const deliveries: RecordedDelivery[] = [];
     const listener = await startListener({
       binding: { host: '127.0.0.1', port: 0 },
-      route: { path: '/hook', scope: '', receiver, maxBodyBytes: MAX_INBOUND_BYTES },
+      routes: [route],
+      strays: route,
       onDelivery: (delivery) => deliveries.push(delivery),
     });
     cli.defer(listener.close);
@@ -81,11 +89,11 @@ export const demo = defineCommand({
     const report: object[] = [];
     let ok = true;
     for (const [index, step] of stepsFor(
-      { url: listener.url, secret, timestamp: timestampAt(clock.now()) },
+      { url: listener.origin + path, secret, timestamp: timestampAt(clock.now()) },
       clock.now(),
     ).entries()) {
       const answer = await post({ provider, transport, signal }, step.request);
-      if ('error' in answer) throw networkFailure(listener.url, answer.error);
+      if ('error' in answer) throw networkFailure(listener.origin + path, answer.error);
       ok &&= answer.status === step.expectedStatus;
       for (const delivery of deliveries.splice(0)) {
         report.push({ step: step.name, ...deliveryJson(delivery) });

@@ -45,7 +45,7 @@ function outlivesDedupe(entry: DeadLetter, nowMs: number): boolean {
   return nowMs - entry.createdAtMs > ROLCHAT_DEDUPE_MS;
 }
 
-export const DEDUPE_RISK = `A receiver remembers event ids for ${formatDuration(ROLCHAT_DEDUPE_MS)}, so it may process an older event twice.`;
+export const DEDUPE_RISK = `Receivers are asked to remember event ids for only ${formatDuration(ROLCHAT_DEDUPE_MS)}, so yours may process an older event twice.`;
 
 /** An outage leaves hundreds of entries, and a warning must not scroll away. */
 export function firstFew(items: readonly string[], most = 3): string {

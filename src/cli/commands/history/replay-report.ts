@@ -1,33 +1,136 @@
-import type { Answer } from '../../../core/answer.ts';
+import { succeeded } from '../../../core/answer.ts';
+import type { Failure } from '../../../core/errors.ts';
+import { maskUrl } from '../../../core/mask.ts';
 import { printable } from '../../../core/text.ts';
 import { count } from '../../../core/units.ts';
-import type { RecordedDelivery } from '../../../history/delivery.ts';
-import type { History, HistoryFilter } from '../../../storage/history.ts';
+import type { Delivery, RecordedDelivery } from '../../../history/delivery.ts';
+import { answerJson } from '../../../history/delivery-json.ts';
+import { ANY_PATH } from '../../../history/stored-route.ts';
+import type { ReplayStep } from '../../../listen/replay-many.ts';
 import type { Cli } from '../../command.ts';
+import type { ExitCode } from '../../context.ts';
+import { EXIT } from '../../context.ts';
+import { exitCodeOf } from '../../failure-of.ts';
 import { answerBodyLines, answerSummary } from '../../render/answer.ts';
+import { failureJson, hintOf } from '../../render/failure.ts';
+import { JsonList } from '../../render/streaming.ts';
 
-export function printReplay(
-  { terminal }: Cli,
-  { id, eventType, eventId }: RecordedDelivery,
-  answer: Answer | undefined,
-): void {
-  const { out } = terminal;
-  out.print(printable([id, eventType, eventId].filter(Boolean).join('  ')));
-  if (answer) out.print(`  ${answerSummary(out, answer)}`, ...answerBodyLines(out, answer, 4));
-  if (answer && 'body' in answer && answer.body.includes('"outcome":"duplicate"')) {
-    terminal.note(
-      'The listener has processed this event already. Add --new-id, or send it straight to your app with --to.',
-    );
-  }
+const MAX_NAMED_IDS = 5;
+
+/** What became of one delivery. */
+export interface ReplayLine {
+  readonly id: string;
+  readonly original?: RecordedDelivery;
+  readonly result: ReplayStep['result'];
+  /** Where it differs from the original's. */
+  readonly eventId?: string;
+  readonly app?: Delivery['app'];
+  readonly reason?: string;
+  /** Why it was left out. */
+  readonly failure?: Failure;
 }
 
-/** After a wrong secret, these are the very deliveries that someone hopes to recover. */
-export function noteRejected({ terminal }: Cli, history: History, { sinceMs, untilMs }: HistoryFilter): void {
-  // Nothing is read from an unverified body, so these have no type to filter by.
-  const rejected = history.count({ outcomes: ['rejected'], sinceMs, untilMs });
-  if (rejected === 0) return;
-  terminal.suggest(
-    `Left out: ${count(rejected, 'delivery', 'deliveries')} that the listener rejected, and that may be forged. To look:`,
-    'rolchat history list --outcome rejected',
-  );
+export function lineOf(step: ReplayStep): ReplayLine {
+  if (step.result === 'left out') return step;
+  const { original, result } = step;
+  const { eventId, app, reason } =
+    'delivery' in step ? step.delivery : { ...original, app: undefined, reason: undefined };
+  const isPlain = !app || !succeeded(app.answer);
+  return { id: original.id, original, result, eventId, app, reason: isPlain ? undefined : reason };
+}
+
+/** Prints as a replay goes, and keeps only counts. */
+export class ReplayReport {
+  readonly counts = { accepted: 0, failed: 0, planned: 0, settled: 0, 'left out': 0 };
+  /** Left out, although its listener took it for genuine. */
+  #stillOwed = 0;
+  readonly #leftOut = new Map<string, { failure: Failure; ids: string[] }>();
+  readonly #json: JsonList | undefined;
+
+  constructor(private readonly cli: Cli) {
+    this.#json = cli.json ? new JsonList(cli, ['deliveries']) : undefined;
+  }
+
+  get isEmpty(): boolean {
+    return Object.values(this.counts).every((number) => number === 0);
+  }
+
+  async add({
+    id,
+    original,
+    result,
+    app,
+    reason,
+    failure,
+    eventId = original?.eventId,
+  }: ReplayLine): Promise<void> {
+    const { out } = this.cli.terminal;
+    this.counts[result] += 1;
+    if (failure) {
+      // Anyone can send a forgery, so one that is left out must not fail every recovery from then on.
+      if (
+        original?.outcome !== 'rejected' ||
+        !['not_vouched_for', 'not_replayable', 'no_secret'].includes(failure.code)
+      )
+        this.#stillOwed += 1;
+      const key = failure.message.replaceAll(id, 'It');
+      const group = this.#leftOut.get(key) ?? { failure, ids: [] };
+      group.ids.push(id);
+      this.#leftOut.set(key, group);
+    }
+    if (result === 'left out' || result === 'settled') return;
+    const outcome = result === 'planned' ? undefined : result;
+    const route = original?.route ?? null;
+    if (this.#json)
+      await this.#json.add({
+        id,
+        route,
+        eventId: eventId ?? null,
+        outcome,
+        reason,
+        url: app && maskUrl(app.url),
+        ...(app && answerJson(app.answer)),
+      });
+    else {
+      out.print(
+        printable(
+          [id, route === ANY_PATH ? '' : route, original?.eventType, eventId].filter(Boolean).join('  '),
+        ),
+      );
+      if (app) out.print(`  ${answerSummary(out, app.answer)}`, ...answerBodyLines(out, app.answer, 4));
+      if (reason) out.print(...out.indented(2, reason));
+    }
+  }
+
+  /** `total` is how many events a bulk replay set out to send. `stop` is what ended it early. */
+  end(total: number | undefined, stop?: Failure): ExitCode {
+    const { terminal } = this.cli;
+    const { accepted, failed, planned, settled } = this.counts;
+    const ok = !stop && failed === 0 && this.#stillOwed === 0;
+    const leftOut = [...this.#leftOut].map(([message, { failure, ids }]) => ({
+      code: failure.code,
+      message,
+      hint: hintOf(failure),
+      ids,
+    }));
+    const exitCode = stop ? exitCodeOf(stop) : ok ? EXIT.ok : EXIT.refused;
+    if (this.#json) {
+      this.#json.end({ ok, leftOut, alreadyProcessed: settled, error: stop && failureJson(stop) });
+      return exitCode;
+    }
+    for (const { message, hint, ids } of leftOut) {
+      const named = ids.slice(0, MAX_NAMED_IDS).join(', ') + (ids.length > MAX_NAMED_IDS ? ', …' : '');
+      terminal.warn(
+        `Left out: ${count(ids.length, 'delivery', 'deliveries')} (${named}). ${message} ${hint}`.trim(),
+      );
+    }
+    if (settled > 0) terminal.note(`Not sent, as processed meanwhile or not wanted: ${settled}.`);
+    if (planned > 0) terminal.note('Dry run: nothing was sent.');
+    else if (accepted + failed > 1 || (total && accepted + failed + this.#stillOwed > 0) || (stop && total))
+      terminal.note(
+        `Accepted: ${accepted} of ${stop && total ? total : accepted + failed + this.#stillOwed}.`,
+      );
+    if (stop) throw stop;
+    return exitCode;
+  }
 }

@@ -1,170 +1,169 @@
-import { type NetworkError, succeeded } from '../../../core/answer.ts';
-import { type Failure, unavailableFailure, usageFailure } from '../../../core/errors.ts';
-import { parseJson } from '../../../core/json.ts';
-import { maskUrl } from '../../../core/mask.ts';
-import type { WireRequest } from '../../../core/request.ts';
-import type { Secret } from '../../../core/secret.ts';
+import { existsSync } from 'node:fs';
+import type { NetworkError } from '../../../core/answer.ts';
+import type { Failure } from '../../../core/errors.ts';
+import { unavailableFailure, usageFailure } from '../../../core/errors.ts';
+import { isSameServer } from '../../../core/target.ts';
+import { count } from '../../../core/units.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
-import { answerJson } from '../../../history/delivery-json.ts';
-import { isUnverified, replayRequest, resendable } from '../../../history/replay-request.ts';
-import type { Provider } from '../../../providers/provider.ts';
-import { identifyEvent } from '../../../receive/identify.ts';
-import { timestampAt } from '../../../send/outgoing.ts';
-import { post } from '../../../send/send.ts';
-import type { History } from '../../../storage/history.ts';
-import { type Cli, defineCommand } from '../../command.ts';
-import { EXIT } from '../../context.ts';
-import { type OptionsOf, optional, toggle } from '../../flags/flag.ts';
-import { target } from '../../flags/parsers.ts';
+import type { Replayer } from '../../../listen/replay.ts';
+import { replayDelivery } from '../../../listen/replay.ts';
+import { chooseEvents, replayMany } from '../../../listen/replay-many.ts';
+import { sqliteState } from '../../../storage/listener-state.ts';
+import { stateFilePath } from '../../../storage/state-file.ts';
+import type { Cli } from '../../command.ts';
+import { defineCommand } from '../../command.ts';
+import { asFailure } from '../../failure-of.ts';
+import type { OptionsOf } from '../../flags/flag.ts';
+import { optional, toggle } from '../../flags/flag.ts';
+import { forwardingFlags, listenFlags } from '../../flags/listening.ts';
+import { appTarget } from '../../flags/parsers.ts';
 import { publicUrlFlag, tlsFlags } from '../../flags/shared.ts';
 import { networkFailure, openTransport } from '../../open-client.ts';
-import { findDelivery, openHistory } from '../../open-history.ts';
-import { providerNamed } from '../../provider.ts';
-import { failureJson } from '../../render/failure.ts';
-import { signingSecrets } from '../../secrets/choose.ts';
-import { secretFlags } from '../../secrets/given.ts';
+import { findDelivery } from '../../open-history.ts';
+import { confirm } from '../../prompts.ts';
+import { replayRoutes, storedRouteOf, targetFor } from '../../receiving/replay-routes.ts';
+import { isSecretStated, secretFlags, verifyingFlags } from '../../secrets/given.ts';
 import { editBody } from './edit.ts';
-import { eventFilterFlags, filterOf } from './filters.ts';
-import { noteRejected, printReplay } from './replay-report.ts';
+import { filterFlags, filterOf, isFiltered, noteOthers } from './filters.ts';
+import type { ReplayLine } from './replay-report.ts';
+import { lineOf, ReplayReport } from './replay-report.ts';
+import { resend } from './resend.ts';
 
 const flags = {
-  to: optional('--to <target>', 'send here, instead of to the listener that took it', target),
-  failed: toggle('--failed', 'replay the events that failed and have not succeeded since, oldest first'),
-  ...eventFilterFlags,
+  to: optional('--to <target>', "send here, instead of to each route's app", appTarget),
+  failed: toggle('--failed', 'replay the events that no app has taken, oldest first'),
+  ...filterFlags,
   asIs: toggle('--as-is', 'send the original timestamp, nonce and signature'),
   newId: toggle('--new-id', 'give the event a new id, to get past deduplication'),
   edit: toggle('--edit', 'change the body in $EDITOR first'),
   signRejected: toggle('--sign-rejected', 'sign one request that failed verification, and may be a forgery'),
   dryRun: toggle('--dry-run', 'list what would be sent, and send nothing'),
+  yes: toggle('-y, --yes', 'send processed events again without asking'),
   ...secretFlags,
-  publicUrl: publicUrlFlag,
+  publicKey: verifyingFlags.publicKey,
+  publicUrl: { ...publicUrlFlag, configKey: undefined },
+  ...forwardingFlags,
+  store: { ...listenFlags.store, description: 'the Redis URL with its password, where a route had one' },
   ...tlsFlags,
 };
 
 type Options = OptionsOf<typeof flags>;
 
-function chooseIds(history: History, words: readonly string[], options: Options): string[] {
+function refuseConflicts(words: readonly string[], options: Options): void {
   const conflict = (message: string, hint: string): Failure =>
     usageFailure('conflicting_flags', message, hint);
-  const isFiltered = options.type.length > 0 || options.since !== undefined || options.until !== undefined;
-  if (options.failed === words.length > 0)
-    throw conflict('Give either ids or --failed.', 'See the ids with: rolchat history list');
-  if (isFiltered && !options.failed)
+  if (words.length > 0 === (options.failed || isFiltered(options)))
     throw conflict(
-      '--since, --until and --type choose among failed events.',
-      'Add --failed, in place of the ids.',
+      'Give either ids, or --failed or a filter such as --since.',
+      'See the ids with: rolchat history list',
     );
   if (options.asIs && (options.newId || options.edit))
     throw conflict('--as-is changes nothing.', 'Leave out --new-id and --edit.');
   if (options.signRejected && words.length !== 1)
     throw conflict('--sign-rejected is never for a batch.', 'Give one id.');
-  if (options.failed) return history.unrecovered(filterOf(options));
-
-  // All are looked at before any is sent.
-  return words.map((word) => {
-    const delivery = findDelivery(history, word);
-    if (!isUnverified(delivery) || options.asIs || options.signRejected) return delivery.id;
-    const hint =
-      'If you know where it came from, replay it alone with --sign-rejected. --as-is sends it unchanged.';
-    throw usageFailure(
-      'unverified_delivery',
-      `${delivery.id} was not accepted as genuine. Signing it would turn a forgery into a real delivery.`,
-      hint,
-    );
-  });
+  if (options.edit && words.length === 0)
+    throw conflict('--edit is for deliveries that you name.', 'Give their ids.');
 }
 
-function requestBuilder(
-  cli: Cli,
-  options: Options,
-): (provider: Provider, delivery: RecordedDelivery) => Promise<WireRequest> {
-  const secrets = new Map<string, Secret>();
-  return async (provider, delivery) => {
-    if (options.asIs && provider.scheme.sendsSecret) {
-      throw usageFailure(
-        'masked_credentials',
-        `The credentials of ${delivery.id} were masked before it was stored.`,
-        'Leave out --as-is.',
-      );
-    }
-    if (options.asIs) return resendable(provider, delivery, options.to);
-    const secret = secrets.get(provider.id) ?? (await signingSecrets(cli, provider, options)).secrets[0];
-    secrets.set(provider.id, secret);
-    const body = options.edit ? editBody(cli.context, delivery.request.body) : undefined;
-    return replayRequest(provider, delivery, {
-      ...options,
-      secret,
-      body,
-      timestamp: timestampAt(cli.context.clock.now()),
-    });
+async function openReplayer(cli: Cli, options: Options): Promise<Replayer> {
+  const { clock, signal } = cli.context;
+  const state = await sqliteState(existsSync(stateFilePath(cli.stateDir)) ? cli.stateDir : undefined, clock);
+  cli.defer(state.close);
+  const history = state.historyOf(options.allProjects ? undefined : cli.project);
+  return {
+    state,
+    history,
+    clock,
+    signal,
+    routeOf: replayRoutes(cli, state, history, { ...options, isSecretStated: isSecretStated(cli) }),
   };
 }
 
-function eventIdOf({ eventId: rule }: Provider, request: WireRequest): string | undefined {
-  const identity = rule && identifyEvent(rule, request, parseJson(request.body));
-  return identity && 'id' in identity ? identity.id : undefined;
+function unreachable(url: string, error: NetworkError, original?: RecordedDelivery): Failure {
+  const failure = networkFailure(url, error);
+  const isListener = original && isSameServer(url, original.localUrl);
+  return isListener
+    ? unavailableFailure(
+        failure.code,
+        failure.message,
+        'Start "rolchat listen" there again, or send straight to your app with --to.',
+      )
+    : failure;
 }
 
-function unreachable(url: string, error: NetworkError, { to }: Options): Failure {
-  const failure = networkFailure(url, error);
-  const hint = 'Start "rolchat listen" there again, or send straight to your app with --to.';
-  return to || error.code !== 'refused' ? failure : unavailableFailure(failure.code, failure.message, hint);
+/** All are looked at before any is sent. */
+async function replayChosen(
+  cli: Cli,
+  replayer: Replayer,
+  words: readonly string[],
+  options: Options,
+  report: ReplayReport,
+): Promise<void> {
+  const { history } = replayer;
+  const transport = await openTransport(cli, options);
+  async function send(original: RecordedDelivery, isDryRun: boolean): Promise<ReplayLine> {
+    const body = options.edit && !isDryRun ? editBody(cli.context, original.request.body) : undefined;
+    const choice = { ...options, mode: 'chosen', body, isDryRun } as const;
+    const hasApp = targetFor(storedRouteOf(cli, history, original), original, options.to) !== undefined;
+    if (hasApp && !options.asIs) return lineOf(await replayDelivery(replayer, original, choice));
+    return resend(cli, history, transport, original, { ...choice, isSecretStated: isSecretStated(cli) });
+  }
+  const ids: string[] = [];
+  for (const word of words) ids.push((await send(findDelivery(history, word), true)).id);
+  for (const id of ids) {
+    const line = await send(findDelivery(history, id), options.dryRun);
+    await report.add(line);
+    if (line.app && 'error' in line.app.answer)
+      throw unreachable(line.app.url, line.app.answer.error, line.original);
+  }
 }
 
 export const replay = defineCommand({
   name: 'replay',
-  summary: 'Send deliveries again, signed anew',
-  argument: { syntax: '[id...]', description: 'ids, or latest', completes: ['latest'] },
+  summary: 'Send deliveries to your app again, signed anew',
+  argument: {
+    syntax: '[id...]',
+    description: 'ids, or latest; without any, those that match the filters',
+    completes: ['latest'],
+  },
   flags,
   examples: [
-    'rolchat history replay latest --new-id',
-    'rolchat history replay dlv_1 --to 3000',
+    'rolchat history replay latest',
     'rolchat history replay --failed --since 2h',
+    "rolchat history replay --since 1h --type 'invoice.*' --dry-run",
   ],
 
   async run(cli, options, words) {
-    const history = await openHistory(cli);
-    const ids = chooseIds(history, words, options);
-    const build = requestBuilder(cli, options);
-    const transport = await openTransport(cli, options);
-    const deliveries: object[] = [];
-    let failure: Failure | undefined;
-    let refused = 0;
-    for (const id of ids) {
-      const delivery = findDelivery(history, id);
-      const provider = providerNamed(cli, delivery.provider);
-      const request = options.dryRun ? undefined : await build(provider, delivery);
-      const answer = request && (await post({ provider, transport, signal: cli.context.signal }, request));
-      const outcome = answer && (succeeded(answer) ? 'accepted' : 'failed');
-      const eventId = (request && eventIdOf(provider, request)) ?? delivery.eventId;
-      deliveries.push({
-        id,
-        eventId: eventId ?? null,
-        outcome,
-        url: request && maskUrl(request.url),
-        ...(answer && answerJson(answer)),
-      });
-      if (!cli.json) printReplay(cli, { ...delivery, eventId }, answer);
-      if (outcome === 'failed') refused += 1;
-      // The listener records its own outcome, unless the event now has another id.
-      if (
-        outcome === 'accepted' &&
-        delivery.outcome === 'failed' &&
-        (options.to || options.newId || options.edit)
-      )
-        history.markRecovered(delivery);
-      if (request && answer && 'error' in answer) failure = unreachable(request.url, answer.error, options);
-      if (failure) break;
-    }
+    refuseConflicts(words, options);
+    const replayer = await openReplayer(cli, options);
+    const { history, signal } = replayer;
+    const [filter, mode] = [filterOf(options), options.failed ? 'owed' : 'matching'] as const;
+    const events = words.length > 0 ? undefined : chooseEvents(history, filter, mode, cli.providers);
+    if (events?.length && mode === 'matching' && !options.dryRun && !options.yes)
+      await confirm(
+        cli,
+        `Send ${count(events.length, 'event', 'events')} again, even those that your app has processed?`,
+        '--yes',
+      );
+    if (events?.length === 0 && !cli.json)
+      cli.terminal.say(options.failed ? 'No failed event is waiting to be recovered.' : 'No event matches.');
+    if (events) noteOthers(cli, history);
 
-    const ok = refused === 0;
-    if (cli.json) cli.terminal.json({ ok, deliveries, error: failure && failureJson(failure) });
-    else if (failure) throw failure;
-    else if (ids.length === 0) cli.terminal.say('No failed event is waiting to be recovered.');
-    else if (options.dryRun) cli.terminal.note('Dry run: nothing was sent.');
-    else if (options.failed || ids.length > 1)
-      cli.terminal.note(`Accepted: ${ids.length - refused} of ${ids.length}.`);
-    if (options.failed) noteRejected(cli, history, filterOf(options));
-    return failure ? EXIT.unavailable : ok ? EXIT.ok : EXIT.refused;
+    const report = new ReplayReport(cli);
+    try {
+      if (!events) await replayChosen(cli, replayer, words, options, report);
+      else
+        for await (const step of replayMany(replayer, events, filter, {
+          ...options,
+          mode,
+          isDryRun: options.dryRun,
+        }))
+          await report.add(lineOf(step));
+      signal.throwIfAborted();
+    } catch (error) {
+      if (report.isEmpty && !signal.aborted) throw error;
+      return report.end(events?.length, asFailure(signal.aborted ? signal.reason : error));
+    }
+    return report.end(events?.length);
   },
 });

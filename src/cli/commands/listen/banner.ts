@@ -1,38 +1,83 @@
-import { maskUrl } from '../../../core/mask.ts';
+import { matchesAny } from '../../../core/patterns.ts';
 import { printable } from '../../../core/text.ts';
-import type { Provider } from '../../../providers/provider.ts';
 import type { Cli } from '../../command.ts';
-import { type ListenOptions, listenFlags } from '../../flags/listening.ts';
-import { commandLine } from '../../render/command-line.ts';
+import { listenFlags } from '../../flags/listening.ts';
+import { commandLine, commandWord } from '../../render/command-line.ts';
+import { tableLines } from '../../render/table.ts';
+import type { Channel } from '../../render/terminal.ts';
 import { SECRET_SOURCES } from '../../secrets/given.ts';
+import type { RoutePlan } from './plan.ts';
+
+export function urlOf(origin: string, { stored: { path } }: RoutePlan): string {
+  return origin + path.replace(/\*$/, '');
+}
 
 /** The command that reaches this listener from another terminal. */
-export function triggerLine(cli: Cli, provider: Provider, url: string, { tlsCert }: ListenOptions): string {
-  const [type = ''] = Object.keys(provider.samples);
-  const words = ['trigger', type, '--to', url, ...(tlsCert ? ['--insecure'] : [])];
-  return commandLine(cli, words, [listenFlags.provider, listenFlags.publicUrl, ...SECRET_SOURCES]);
+export function triggerLine(cli: Cli, plans: readonly RoutePlan[], origin: string): string {
+  const plan = plans.find(({ provider }) => !provider.isUnsigned);
+  if (!plan) return `curl -d hello ${commandWord(`${origin}${plans[0]?.stored.path.replace(/\*$/, '')}`)}`;
+  const { provider, options, stored } = plan;
+  const types = Object.keys(provider.samples);
+  const type = types.find((each) => matchesAny(options.events, each)) ?? types[0] ?? '';
+  const route = plan.cli.route ? ['--route', stored.path, '--to', origin] : ['--to', urlOf(origin, plan)];
+  const words = ['trigger', type, ...route, ...(options.tlsCert ? ['--insecure'] : [])];
+  return commandLine({ ...cli, setting: plan.cli.setting }, words, [
+    listenFlags.provider,
+    listenFlags.publicUrl,
+    ...SECRET_SOURCES,
+  ]);
 }
 
 export interface Banner {
-  readonly url: string;
+  readonly origin: string;
   readonly inspectorUrl?: string;
-  readonly forwardTo?: string;
   readonly trigger: string;
+}
+
+function routeLines(out: Channel, plans: readonly RoutePlan[]): string[] {
+  const rows = plans.map(({ provider, stored: { path, target, events = [] } }) => [
+    `  ${printable(path)}`,
+    provider.isUnsigned ? out.paint.yellow('unverified') : provider.name,
+    printable(
+      [
+        target ? `to ${target}` : 'not forwarded',
+        ...(events.length > 0 ? [`only ${events.join(', ')}`] : []),
+      ].join('; '),
+    ),
+  ]);
+  return tableLines(out, rows);
 }
 
 export function printBanner(
   { terminal, json }: Cli,
-  provider: Provider,
-  { url, inspectorUrl, forwardTo, trigger }: Banner,
+  plans: readonly [RoutePlan, ...RoutePlan[]],
+  { origin, inspectorUrl, trigger }: Banner,
 ): void {
   const { out } = terminal;
+  const [first] = plans;
+  const url = first.cli.route ? `${origin}/` : urlOf(origin, first);
   if (json) {
-    terminal.jsonLine({ event: 'ready', url, provider: provider.id, inspectorUrl });
+    const routes = plans.map(({ stored: { path, provider, target, events } }) => ({
+      path,
+      provider,
+      forwardTo: target,
+      events,
+    }));
+    terminal.jsonLine({ event: 'ready', url, provider: first.provider.id, routes, inspectorUrl });
     return;
   }
-  out.print(`Listening for ${provider.name} webhooks on ${out.paint.bold(printable(url))}`);
-  if (forwardTo) out.print(`Forwarding to ${printable(maskUrl(forwardTo))}`);
+  const { target, events = [] } = first.stored;
+  const place = out.paint.bold(printable(url));
+  if (first.cli.route) out.print(`Listening on ${place}`, ...routeLines(out, plans));
+  else {
+    out.print(`Listening for ${first.provider.name} webhooks on ${place}`);
+    if (target) out.print(`Forwarding to ${printable(target)}`);
+    if (events.length > 0)
+      terminal.say(`Taking only ${events.join(', ')}. Other events are acknowledged and go no further.`);
+  }
   if (inspectorUrl) out.print(`Inspector: ${out.paint.bold(inspectorUrl)}`);
+  if (plans.some(({ provider }) => provider.isUnsigned))
+    terminal.warn('Anyone who can reach an unverified route can send it anything.');
   terminal.note(
     'Real deliveries need a public HTTPS URL: put a tunnel, such as cloudflared or ngrok, in front of this one.',
   );

@@ -1,22 +1,24 @@
 import { Failure, usageFailure } from '../../../core/errors.ts';
-import { PublicKey } from '../../../core/secret.ts';
+import { shorten } from '../../../core/text.ts';
 import { formatDuration } from '../../../core/units.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
+import type { Binding } from '../../../http/server.ts';
 import type { Inspector } from '../../../inspector/inspector.ts';
 import { Explainer } from '../../../listen/explainer.ts';
-import { type ListenerOptions, startListener } from '../../../listen/listener.ts';
+import { startListener } from '../../../listen/listener.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT, type ExitCode } from '../../context.ts';
+import { readText } from '../../files.ts';
 import { type ListenOptions, listenFlags } from '../../flags/listening.ts';
-import { providerNamed } from '../../provider.ts';
 import { commandLine } from '../../render/command-line.ts';
-import { listeningSecrets } from '../../secrets/choose.ts';
 import { SECRET_SOURCES } from '../../secrets/given.ts';
 import { untilAborted } from '../../until-stopped.ts';
-import { printBanner, triggerLine } from './banner.ts';
+import { printBanner, triggerLine, urlOf } from './banner.ts';
 import { openInspector } from './inspect.ts';
+import { sparingly } from './notices.ts';
+import { openRoutes, openState } from './open-routes.ts';
+import { planRoutes } from './plan.ts';
 import { deliveryPrinter } from './printer.ts';
-import { exposedBy, listenerOptions, openState } from './set-up.ts';
 
 /** Counts verified deliveries, for `--exit-after` and `--timeout`. */
 function watchForEnd(
@@ -47,6 +49,25 @@ function watchForEnd(
   };
 }
 
+async function bindingFor(
+  { context }: Cli,
+  { host, port, tlsCert, tlsKey }: ListenOptions,
+): Promise<Binding> {
+  if (tlsCert && tlsKey)
+    return {
+      host,
+      port,
+      tls: { cert: await readText(context, tlsCert), key: await readText(context, tlsKey) },
+    };
+  if (tlsCert || tlsKey)
+    throw usageFailure(
+      'conflicting_flags',
+      'HTTPS needs both --tls-cert and --tls-key.',
+      'Give both, or neither.',
+    );
+  return { host, port };
+}
+
 export const listen = defineCommand({
   name: 'listen',
   summary: 'Receive webhooks, show every check, and forward them',
@@ -57,67 +78,61 @@ export const listen = defineCommand({
     'rolchat listen --respond 500,500,200',
   ],
 
-  async run(cli, given) {
-    if (given.noForward && cli.setting(listenFlags.forwardTo).origin === 'flag')
-      throw usageFailure(
-        'conflicting_flags',
-        '--no-forward does not go with --forward-to.',
-        'Keep one of them.',
-      );
-    const options = given.noForward ? { ...given, forwardTo: undefined } : given;
-    const provider = providerNamed(cli, options.provider);
-    const providers = cli.providers;
-    const { secrets, isDevelopment } = await listeningSecrets(
-      cli,
-      provider,
-      options,
-      exposedBy(cli, options),
-    );
+  async run(cli, options) {
+    const { terminal } = cli;
+    const plans = await planRoutes(cli, options);
+    const binding = await bindingFor(cli, options);
+    // Ctrl-S must not stop the receiving.
+    cli.context.neverBlockOnOutput?.();
     const state = await openState(cli, options);
-    cli.defer(state.close);
+    const { routes, strays } = await openRoutes(
+      cli,
+      options,
+      plans,
+      state,
+      sparingly(cli, (text) => terminal.warn(text)),
+    );
 
     // `verify` needs the delivery on disk, and never takes the development secret.
-    const canVerify = options.store !== 'memory' && !isDevelopment;
+    const canVerify = options.store !== 'memory' && !plans[0].found?.isDevelopment;
     const verifyLine = (id: string): string => commandLine(cli, ['verify', id], SECRET_SOURCES);
     const print = options.quiet ? undefined : deliveryPrinter(cli, canVerify ? verifyLine : undefined);
+    const note = sparingly(cli, (text) => (options.quiet ? undefined : terminal.note(text)));
     const end = watchForEnd(cli, options);
     let inspector: Inspector | undefined;
-    const explainer = new Explainer({ provider, providers, secrets }, state.journal, (delivery) => {
+    function show(delivery: RecordedDelivery): void {
       print?.(delivery);
       inspector?.announce(delivery);
       end.count(delivery);
-    });
+    }
+    const explainer = new Explainer(cli.providers, show);
     cli.defer(() => explainer.finished());
 
-    const setUp: ListenerOptions = {
-      ...(await listenerOptions(cli, provider, secrets, state, options)),
-      onDelivery: (delivery) => explainer.take(delivery),
-      onUnreadable: options.quiet ? undefined : (problem) => cli.terminal.note(problem),
-    };
-    const listener = await startListener(setUp);
-    cli.defer(listener.close);
+    const { origin, close } = await startListener({
+      routes,
+      strays,
+      binding,
+      trustsProxy: options.trustProxy,
+      onDelivery: (delivery, route) => explainer.take(delivery, route),
+      onProbe: (method, path, status) =>
+        note(`${method} ${shorten(path, 200)} got ${status}. It is no webhook, so it is not recorded.`),
+      onUnreadable: note,
+    });
+    cli.defer(close);
 
-    const trigger = triggerLine(cli, provider, listener.url, options);
-    if (options.inspect && state.history) {
-      const secret = secrets[0] instanceof PublicKey ? undefined : secrets[0];
-      const inspected = {
-        listener: setUp,
-        history: state.history,
-        clock: cli.context.clock,
-        listenerUrl: listener.url,
-        providers,
+    const trigger = triggerLine(cli, plans, origin);
+    if (options.inspect && 'historyOf' in state) {
+      const listenerUrl = plans.length > 1 ? `${origin}/` : urlOf(origin, plans[0]);
+      inspector = await openInspector(cli, options, {
+        state,
+        routes,
+        listenerUrl,
         triggerLine: trigger,
-        secret,
-      };
-      inspector = await openInspector(inspected, options.inspectPort);
+        onReplay: show,
+      });
       cli.defer(inspector.close);
     }
-    printBanner(cli, provider, {
-      url: listener.url,
-      inspectorUrl: inspector?.url,
-      forwardTo: options.forwardTo,
-      trigger,
-    });
+    printBanner(cli, plans, { origin, inspectorUrl: inspector?.url, trigger });
     return end.ended();
   },
 });

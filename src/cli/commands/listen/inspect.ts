@@ -1,69 +1,79 @@
-import type { Clock } from '../../../core/clock.ts';
 import { usageFailure } from '../../../core/errors.ts';
-import { queryOf, withQuery } from '../../../core/request.ts';
-import type { Secret } from '../../../core/secret.ts';
+import { pathOf, queryOf } from '../../../core/request.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
-import { isUnverified, replayRequest } from '../../../history/replay-request.ts';
 import type { Inspector } from '../../../inspector/inspector.ts';
-import type { InspectorSource, ReplayChanges } from '../../../inspector/source.ts';
-import type { ListenerOptions } from '../../../listen/listener.ts';
-import { timestampAt } from '../../../send/outgoing.ts';
+import type { InspectorSource } from '../../../inspector/source.ts';
+import type { Replayer } from '../../../listen/replay.ts';
+import { replayDelivery } from '../../../listen/replay.ts';
+import type { Route } from '../../../listen/route.ts';
+import { matcher } from '../../../listen/router.ts';
+import { unsigned } from '../../../providers/unsigned.ts';
 import type { History } from '../../../storage/history.ts';
+import type { StoredState } from '../../../storage/listener-state.ts';
+import type { Cli } from '../../command.ts';
+import type { ListenOptions } from '../../flags/listening.ts';
 import { findDelivery } from '../../open-history.ts';
+import { replayRoutes, storedRouteOf } from '../../receiving/replay-routes.ts';
 
-export interface Inspected extends Pick<InspectorSource, 'listenerUrl' | 'providers' | 'triggerLine'> {
-  readonly listener: ListenerOptions;
-  readonly history: History;
-  readonly clock: Clock;
-  /** Absent where the listener has only a public key. */
-  readonly secret?: Secret;
+export interface Inspected extends Pick<InspectorSource, 'listenerUrl' | 'triggerLine'> {
+  readonly state: StoredState;
+  readonly routes: readonly Route[];
+  onReplay(delivery: RecordedDelivery): void;
 }
 
-/** In process rather than over the port, whose allow-list and certificate are meant for others. */
-async function replay(
-  { listener, history, secret, clock }: Inspected,
-  id: string,
-  { body, newId, signRejected }: ReplayChanges,
-): Promise<RecordedDelivery> {
-  const { receiver } = listener.route;
-  const original = findDelivery(history, id);
-  if (original.provider !== receiver.provider.id || !secret) {
-    throw usageFailure(
-      'not_replayable',
-      `This listener has no secret that could sign ${id}.`,
-      `Use: rolchat history replay ${id}`,
+/** This listener's own routes take their deliveries back. Any other is set up from its record. */
+function routesFor(
+  cli: Cli,
+  options: ListenOptions,
+  { state, routes }: Inspected,
+  history: History,
+): Replayer['routeOf'] {
+  const recorded = replayRoutes(cli, state, history, options);
+  return async (delivery, mode) => {
+    const { scope, provider, target, project } = storedRouteOf(cli, history, delivery);
+    const takesOver = ({ path }: Route): boolean =>
+      !target &&
+      (project ?? cli.project) === cli.project &&
+      matcher([[path, true]])(pathOf(delivery.localUrl)) === true;
+    const live = routes.find(
+      (route) => route.receiver.provider.id === provider && (route.scope === scope || takesOver(route)),
     );
-  }
-  if (isUnverified(original) && !signRejected) {
-    throw usageFailure(
-      'unverified_delivery',
-      `${id} was not accepted as genuine.`,
-      'Signing it would turn a forgery into a real delivery.',
-    );
-  }
-  const signed = replayRequest(receiver.provider, original, {
-    secret,
-    body,
-    newId,
-    timestamp: timestampAt(clock.now()),
-  });
-  const request = { ...signed, url: withQuery(original.request.url, queryOf(signed.url)) };
-  const arrival = { request, from: 'the inspector', localUrl: signed.url, replayOf: original.id };
-  const { delivery } = await receiver.receive(arrival);
-  listener.onDelivery(delivery);
-  return findDelivery(history, delivery.id);
+    return live
+      ? {
+          receiver: live.receiver,
+          hasApp: live.target !== undefined,
+          targetQuery: queryOf(live.target ?? ''),
+        }
+      : recorded(delivery, mode);
+  };
 }
 
-export async function openInspector(inspected: Inspected, port: number): Promise<Inspector> {
+export async function openInspector(
+  cli: Cli,
+  options: ListenOptions,
+  inspected: Inspected,
+): Promise<Inspector> {
   const { startInspector } = await import('../../../inspector/inspector.ts');
-  const { history, listenerUrl, providers, triggerLine } = inspected;
+  const { state, listenerUrl, triggerLine, onReplay } = inspected;
+  const { clock, signal } = cli.context;
+  const history = state.historyOf(cli.project);
+  const replayer = { state, history, clock, signal, routeOf: routesFor(cli, options, inspected, history) };
   const source: InspectorSource = {
     listenerUrl,
-    providers,
     triggerLine,
+    providers: [...cli.providers, unsigned],
     list: (limit) => history.list(limit),
+    countOthers: () => history.countOthers(),
     find: (id) => history.find(id),
-    replay: (id, changes) => replay(inspected, id, changes),
+    async replay(id, changes) {
+      const replayed = await replayDelivery(replayer, findDelivery(history, id), {
+        ...changes,
+        mode: 'chosen',
+      });
+      if (!('delivery' in replayed)) throw usageFailure('not_replayable', `${id} carries no event.`, '');
+      onReplay(replayed.delivery);
+      return findDelivery(history, replayed.delivery.id);
+    },
   };
-  return startInspector(source, port);
+  return startInspector(source, options.inspectPort);
 }

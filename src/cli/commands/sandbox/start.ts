@@ -90,7 +90,9 @@ export const start = defineCommand({
       await requireTrust(cli, { url: options.to, setting: cli.setting(targetFlag), flagName: '--to', cargo });
     }
     const { startSandbox } = await import('../../../sandbox/sandbox.ts');
-    const guarded = await openTransport(cli, options, (address) => isBlockedAddress(address, options.strict));
+    const guarded = await openTransport(cli, options, {
+      isBlocked: (address) => isBlockedAddress(address, options.strict),
+    });
     const sandbox = await startSandbox({
       stateDir,
       clock,

@@ -10,6 +10,7 @@ import { EXIT } from '../../context.ts';
 import type { OptionsOf } from '../../flags/flag.ts';
 import { repeated, toggle } from '../../flags/flag.ts';
 import { filePath } from '../../flags/parsers.ts';
+import { routeFlag } from '../../flags/shared.ts';
 import { addressJson, holdLock } from '../../platform/connection.ts';
 import { apiFlags, yesFlag } from '../../platform/flags.ts';
 import { confirm } from '../../prompts.ts';
@@ -19,6 +20,7 @@ import { type Action, type ChangePlan, planChange } from './plan.ts';
 import { reportChange } from './report.ts';
 
 export const changeFlags = {
+  route: routeFlag,
   save: repeated('--save <env-file>', 'write the new secret to this .env file (repeatable)', filePath),
   reveal: toggle('--reveal', 'print the new secret'),
   dryRun: toggle('--dry-run', 'show the call and the files that would change, and send nothing'),

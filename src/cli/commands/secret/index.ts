@@ -8,7 +8,7 @@ import { type CommandGroup, defineCommand } from '../../command.ts';
 import { SECRET_VARIABLE } from '../../config/variables.ts';
 import { EXIT } from '../../context.ts';
 import { toggle } from '../../flags/flag.ts';
-import { providerFlag } from '../../flags/shared.ts';
+import { providerFlag, routeFlag } from '../../flags/shared.ts';
 import { providerNamed } from '../../provider.ts';
 import { tableLines } from '../../render/table.ts';
 import { findDevelopmentSecret } from '../../secrets/development.ts';
@@ -40,7 +40,12 @@ const generate = defineCommand({
 const show = defineCommand({
   name: 'show',
   summary: 'Show the fingerprint, source and age of the secret in use',
-  flags: { reveal: toggle('--reveal', 'print the secret itself'), provider: providerFlag, ...secretFlags },
+  flags: {
+    reveal: toggle('--reveal', 'print the secret itself'),
+    route: routeFlag,
+    provider: providerFlag,
+    ...secretFlags,
+  },
   examples: ['rolchat secret show --dotenv .env', 'rolchat secret show --sandbox --reveal'],
 
   async run(cli, options) {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { usageFailure } from '../../../core/errors.ts';
 import type { Cli } from '../../command.ts';
-import { secretVariable } from '../../config/variables.ts';
+import { secretVariable, valueIfClear } from '../../config/variables.ts';
 import { nameFrom } from '../../files.ts';
 import { fromConfig, fromVariable, type Setting } from '../../flags/resolve.ts';
 import {
@@ -13,7 +13,7 @@ import {
   sameSetting,
 } from '../../platform/connection.ts';
 import { apiFlags } from '../../platform/flags.ts';
-import { SecretHolder, valueIfClear } from '../../secrets/secret-holder.ts';
+import { SecretHolder } from '../../secrets/secret-holder.ts';
 
 const WHAT = { apiUrl: 'host', token: 'token', pluginId: 'plugin' } as const;
 

@@ -4,7 +4,7 @@ import { eventFor, idInBody } from '../../../send/outgoing.ts';
 import { readBodyInput } from '../../body-input.ts';
 import { defineCommand } from '../../command.ts';
 import { toggle } from '../../flags/flag.ts';
-import { dataFlag } from '../../flags/shared.ts';
+import { dataFlag, providerOrNoneFlag } from '../../flags/shared.ts';
 import { providerNamed } from '../../provider.ts';
 import { sendingFlags } from '../../sending/flags.ts';
 import { sendEvents } from '../../sending/send-events.ts';
@@ -20,6 +20,7 @@ export const send = defineCommand({
       'post into RolChat as your own system; taken for granted for its inbound URLs',
     ),
     ...sendingFlags,
+    provider: providerOrNoneFlag,
   },
   examples: [
     'rolchat send event.json --to 3000',

@@ -11,7 +11,7 @@ import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
 import { optional } from '../../flags/flag.ts';
 import { oneOf } from '../../flags/parsers.ts';
-import { dataFlag, headerFlag, providerFlag, stampFlags, targetFlag } from '../../flags/shared.ts';
+import { dataFlag, headerFlag, providerFlag, routeFlag, stampFlags, targetFlag } from '../../flags/shared.ts';
 import { providerNamed } from '../../provider.ts';
 import { headerLines } from '../../render/request.ts';
 import { signingSecrets } from '../../secrets/choose.ts';
@@ -75,6 +75,7 @@ export const sign = defineCommand({
     data: dataFlag,
     format: optional('--format <format>', 'print only this', oneOf(FORMATS)),
     provider: providerFlag,
+    route: routeFlag,
     ...secretFlags,
     ...stampFlags,
     url: { ...targetFlag, syntax: '--url <target>', description: 'the URL that the request is for' },

@@ -16,7 +16,8 @@ import { providerNamed } from '../../provider.ts';
 import { mark, trailLines } from '../../render/checks.ts';
 import { diagnosisLines } from '../../render/diagnosis.ts';
 import { verifyingSecrets } from '../../secrets/choose.ts';
-import { secretFlags, verifyingFlags } from '../../secrets/given.ts';
+import { isSecretStated, secretFlags, secretsAt, verifyingFlags } from '../../secrets/given.ts';
+import type { FoundSecrets } from '../../secrets/place.ts';
 import { type FoundCapture, readCapture } from './read-capture.ts';
 
 /** Leaves room for the step that is under way, so that any body is done within 5 s. */
@@ -42,6 +43,13 @@ function chooseProvider(
   const recognised = origin === 'default' ? recogniseProvider(cli.providers, request) : undefined;
   if (!recognised) return { provider: providerNamed(cli, given) };
   return { provider: recognised, note: `Judged as ${recognised.id}, going by its headers.` };
+}
+
+/** A delivery from the history is judged with its route's secret, unless another is asked for. */
+async function recordedSecrets(cli: Cli, { received }: FoundCapture): Promise<FoundSecrets | undefined> {
+  if (!received?.secretAddress || isSecretStated(cli) || cli.setting(providerFlag).origin === 'flag')
+    return undefined;
+  return secretsAt(cli, received.secretAddress).catch(() => undefined);
 }
 
 function skewOf(verdict: CaptureVerdict): { seconds: number; direction: 'past' | 'future' } | undefined {
@@ -148,7 +156,8 @@ export const verify = defineCommand({
         'Leave out --computed.',
       );
     }
-    const { secrets } = await verifyingSecrets(cli, provider, options);
+    const { secrets } =
+      (await recordedSecrets(cli, capture)) ?? (await verifyingSecrets(cli, provider, options));
     const nowMs = options.now ?? capture.received?.atMs ?? cli.context.clock.now();
     const judged = judgeCapture(provider, request, secrets, nowMs);
     const urlNote =

@@ -3,32 +3,48 @@ import { resolve } from 'node:path';
 import { parseHar } from '../../../capture/har.ts';
 import { type Capture, parseCapture } from '../../../capture/raw-http.ts';
 import { usageFailure } from '../../../core/errors.ts';
-import { MASK } from '../../../core/mask.ts';
 import type { WireRequest } from '../../../core/request.ts';
 import { sequenceOf } from '../../../history/delivery.ts';
+import type { SecretAddress } from '../../../history/stored-route.ts';
 import { recogniseProvider } from '../../../providers/registry.ts';
 import { readBodyInput } from '../../body-input.ts';
 import type { Cli } from '../../command.ts';
 import { readBytes } from '../../files.ts';
+import { providerFlag } from '../../flags/shared.ts';
 import { providerNamed } from '../../provider.ts';
 
 export interface FoundCapture extends Capture {
   /** Known for a delivery from the history. */
-  readonly received?: { readonly provider: string; readonly atMs: number };
+  readonly received?: {
+    readonly provider: string;
+    readonly atMs: number;
+    readonly secretAddress?: SecretAddress;
+  };
 }
 
 async function fromHistory(cli: Cli, id: string): Promise<FoundCapture> {
   const { findDelivery, openHistory } = await import('../../open-history.ts');
-  const { request, provider, receivedAtMs } = findDelivery(await openHistory(cli), id);
-  const { scheme } = providerNamed(cli, provider);
-  if (scheme.sendsSecret || (scheme.signsUrl && request.url.includes(`=${MASK}`))) {
+  const history = await openHistory(cli);
+  const { request, provider, receivedAtMs, masked, routeId = 0 } = findDelivery(history, id);
+  const { scheme, isUnsigned } = providerNamed(cli, provider);
+  if (isUnsigned && cli.setting(providerFlag).origin !== 'flag')
+    throw usageFailure(
+      'unknown_provider',
+      `${id} came with no provider to verify it.`,
+      'Say whose it is with --provider.',
+    );
+  if (scheme.sendsSecret || (scheme.signsUrl && masked?.query.length)) {
     throw usageFailure(
       'masked_credentials',
       `The credentials of ${id} were masked before it was stored, so it cannot be verified again.`,
       `See its verdict with: rolchat history show ${id}`,
     );
   }
-  return { request, notes: [], received: { provider, atMs: receivedAtMs } };
+  return {
+    request,
+    notes: [],
+    received: { provider, atMs: receivedAtMs, secretAddress: history.routes.find(routeId)?.secretAddress },
+  };
 }
 
 /** A HAR file holds every request of a page or proxy; without a choice, the last signed one is meant. */

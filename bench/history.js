@@ -1,0 +1,75 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { freePort, SECRET, sendAll, signedRequests } from './load.js';
+import { inScratchFolder, LISTEN, peakMegabytes, ROLCHAT, startServer } from './programs.js';
+
+const FAILED = 1000;
+const MB = 2 ** 20;
+
+async function run(stateDir, ...words) {
+  const startedAt = performance.now();
+  const child = spawn(process.execPath, [ROLCHAT, ...words, '--state-dir', stateDir], {
+    env: { ROLCHAT_WEBHOOK_SECRET: SECRET },
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  let [bytes, megabytes] = [0, 0];
+  child.stdout.on('data', (piece) => {
+    bytes += piece.length;
+  });
+  const watch = setInterval(() => {
+    megabytes = peakMegabytes(child.pid) || megabytes;
+  }, 20);
+  const [code] = await once(child, 'close');
+  clearInterval(watch);
+  if (code !== 0) throw new Error(`${words.join(' ')} exited with ${code}`);
+  return { seconds: (performance.now() - startedAt) / 1000, bytes, megabytes };
+}
+
+async function fill(stateDir, flags, batches) {
+  const listener = await startServer([
+    ...LISTEN,
+    '--secret',
+    SECRET,
+    '--state-dir',
+    stateDir,
+    '--history-size',
+    '2gb',
+    ...flags,
+  ]);
+  for (const [count, bytes] of batches) await sendAll(listener.port, signedRequests(count, bytes));
+  await listener.stop();
+}
+
+async function benchExport(stateDir) {
+  await fill(stateDir, [], Array(8).fill([128, MB]));
+  console.log('\nExporting 1,024 deliveries of 1 MB');
+  for (const flags of [['--format', 'http'], ['--format', 'har'], ['--format', 'curl'], ['--json']]) {
+    const { seconds, bytes, megabytes } = await run(stateDir, 'history', 'export', ...flags);
+    console.log(
+      `  ${flags.at(-1).padEnd(7)}${Math.round(bytes / MB)} MB written in ${seconds.toFixed(1)} s, peak ${Math.round(megabytes)} MB`,
+    );
+  }
+}
+
+/** The time of a replay that has nothing to do is taken off. */
+async function replayMs(stateDir, rows, appPort) {
+  await fill(stateDir, [], [[rows - FAILED]]);
+  await fill(stateDir, ['--forward-to', `127.0.0.1:${await freePort()}`], [[FAILED]]);
+  const replay = () => run(stateDir, 'history', 'replay', '--failed', '--to', `127.0.0.1:${appPort}`);
+  return (((await replay()).seconds - (await replay()).seconds) * 1000) / FAILED;
+}
+
+export async function benchHistory() {
+  await inScratchFolder(benchExport);
+  const app = await startServer(['bench/bare-server.js']);
+  await inScratchFolder(async (folder) => {
+    const [few, many] = [
+      await replayMs(join(folder, 'few'), 10_000, app.port),
+      await replayMs(join(folder, 'many'), 100_000, app.port),
+    ];
+    console.log(
+      `\nReplaying an event: ${few.toFixed(2)} ms at 10,000 rows, ${many.toFixed(2)} ms at 100,000 (${(many / few).toFixed(2)} times)`,
+    );
+  }).finally(app.stop);
+}

@@ -1,0 +1,98 @@
+import { version } from '../../../../package.json';
+import { formatCurl } from '../../../capture/curl.ts';
+import { harEntry, harHeading } from '../../../capture/har.ts';
+import { formatCapture } from '../../../capture/raw-http.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { withoutMasked } from '../../../core/mask.ts';
+import type { RecordedDelivery } from '../../../history/delivery.ts';
+import { sequenceOf } from '../../../history/delivery.ts';
+import { bodyJson, deliveryJson } from '../../../history/delivery-json.ts';
+import type { Cli } from '../../command.ts';
+import { defineCommand } from '../../command.ts';
+import { EXIT } from '../../context.ts';
+import { defaulted, optional } from '../../flags/flag.ts';
+import { oneOf, wholeNumber } from '../../flags/parsers.ts';
+import { findDelivery, openHistory } from '../../open-history.ts';
+import { JsonList, writeInTurn } from '../../render/streaming.ts';
+import { visible } from '../../render/terminal.ts';
+import { filterFlags, filterOf, noteOthers } from './filters.ts';
+import { Reading } from './read-all.ts';
+
+export function fullJson(delivery: RecordedDelivery): object {
+  const { method, url, headers, body } = delivery.request;
+  return { ...deliveryJson(delivery), request: { method, url, headers, ...bodyJson(body) } };
+}
+
+interface Writer {
+  /** False once the reader has gone. */
+  write(delivery: RecordedDelivery, isFirst: boolean): Promise<boolean>;
+  end?(): void;
+}
+
+function writerFor(cli: Cli, format: 'http' | 'har' | 'curl'): Writer {
+  if (format === 'har') {
+    const entries = new JsonList(cli, ['log', 'entries']);
+    return {
+      write: (delivery) => entries.add(harEntry(delivery)),
+      end: () => entries.end(harHeading(version)),
+    };
+  }
+  if (cli.json) {
+    const deliveries = new JsonList(cli, ['deliveries']);
+    return { write: (delivery) => deliveries.add(fullJson(delivery)), end: () => deliveries.end() };
+  }
+  if (format === 'curl')
+    return {
+      write: ({ request, masked }, isFirst) =>
+        writeInTurn(cli, `${isFirst ? '' : '\n'}${formatCurl(withoutMasked(request, masked))}\n`),
+    };
+  return {
+    write: ({ request }) =>
+      writeInTurn(
+        cli,
+        cli.context.stdout.isTTY ? `${visible(formatCapture(request))}\n` : formatCapture(request),
+      ),
+  };
+}
+
+export const exportDeliveries = defineCommand({
+  name: 'export',
+  summary: 'Print deliveries as raw HTTP, HAR or curl',
+  argument: {
+    syntax: '[id...]',
+    description: 'ids, or latest; without any, all that match the filters',
+    completes: ['latest'],
+  },
+  flags: {
+    format: defaulted('--format <format>', 'write them as', oneOf(['http', 'har', 'curl']), 'http'),
+    limit: optional('--limit <n>', 'without ids, only the newest so many', wholeNumber(1)),
+    ...filterFlags,
+  },
+  examples: [
+    'rolchat history export latest > request.http',
+    'rolchat history export --format har --since 1h > deliveries.har',
+  ],
+
+  async run(cli, options, words) {
+    const history = await openHistory(cli, options);
+    const sequences =
+      words.length > 0
+        ? words.map((word) => sequenceOf(findDelivery(history, word).id) ?? 0)
+        : history.sequences(filterOf(options), 'oldest', options.limit);
+    const reading = new Reading(cli, history);
+    const writer = writerFor(cli, options.format);
+    for (const delivery of reading.of(sequences)) {
+      if (!(await writer.write(delivery, reading.count === 1))) break;
+    }
+    if (words.length === 0) noteOthers(cli, history);
+    if (reading.count === 0 && !cli.context.signal.aborted)
+      throw usageFailure(
+        'unknown_delivery',
+        'There are no deliveries to export.',
+        'See what there is with: rolchat history list',
+      );
+    writer.end?.();
+    // An export is taken for a whole copy.
+    return reading.exitCode() || (reading.damaged > 0 ? EXIT.refused : EXIT.ok);
+  },
+});

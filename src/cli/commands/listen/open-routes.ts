@@ -1,0 +1,145 @@
+import { addressFilter } from '../../../core/address.ts';
+import type { Transport } from '../../../core/answer.ts';
+import { messageOf } from '../../../core/errors.ts';
+import { Secret } from '../../../core/secret.ts';
+import { forwarder } from '../../../listen/forwarder.ts';
+import type { Route } from '../../../listen/route.ts';
+import { scriptedAnswers } from '../../../listen/scripted-answers.ts';
+import { unsigned } from '../../../providers/unsigned.ts';
+import type { Handler } from '../../../receive/receiver.ts';
+import { createReceiver } from '../../../receive/receiver.ts';
+import type { SecretSource } from '../../../receive/secret-source.ts';
+import { fixedSecrets } from '../../../receive/secret-source.ts';
+import type { ListenerState, StoredState } from '../../../storage/listener-state.ts';
+import { memoryState, sqliteState, withSharedStore } from '../../../storage/listener-state.ts';
+import type { Cli } from '../../command.ts';
+import type { ListenOptions } from '../../flags/listening.ts';
+import { listenFlags } from '../../flags/listening.ts';
+import { openTransport } from '../../open-client.ts';
+import { forwardingFrom } from '../../receiving/forwarding.ts';
+import { connectToRedis, isRedisUrl } from '../../receiving/shared-store.ts';
+import { namingRoute } from '../../routes.ts';
+import { liveSecrets } from '../../secrets/live.ts';
+import { deliveriesOf, requireTrust } from '../../trust.ts';
+import type { RoutePlan } from './plan.ts';
+
+export interface OpenRoutes {
+  readonly routes: readonly Route[];
+  readonly strays: Route;
+}
+
+/** It closes with the command. */
+export async function openState(
+  cli: Cli,
+  { store, inspect }: ListenOptions,
+): Promise<ListenerState | StoredState> {
+  const { clock } = cli.context;
+  // The inspector needs a history to show.
+  const state =
+    store !== 'memory' || inspect
+      ? await sqliteState(store === 'memory' ? undefined : cli.stateDir, clock)
+      : memoryState(clock);
+  cli.defer(state.close);
+  return state;
+}
+
+async function handlerFor(
+  { cli, options, provider }: RoutePlan,
+  secrets: SecretSource,
+  transport: Transport,
+): Promise<Handler | undefined> {
+  const { clock, signal } = cli.context;
+  const { respond: statuses, delay: delayMs = 0, forwardTo: target } = options;
+  let app: Handler | undefined;
+  if (target) {
+    const cargo =
+      options.forwardHeader.length > 0
+        ? { name: '--forward-header', isReusable: true }
+        : deliveriesOf(provider);
+    await requireTrust(cli, {
+      url: target,
+      setting: cli.setting(listenFlags.forwardTo),
+      flagName: '--forward-to',
+      cargo,
+    });
+    app = forwarder({
+      ...forwardingFrom(cli, provider, options),
+      target,
+      transport,
+      hasPublicUrl: options.publicUrl !== undefined,
+      secrets: () => secrets.held().secrets,
+    });
+  }
+  return statuses.length > 0 || delayMs > 0
+    ? scriptedAnswers({ statuses, delayMs }, clock, signal, app)
+    : app;
+}
+
+function gateOf({
+  maxBody,
+  publicUrl,
+  allowIp,
+}: ListenOptions): Pick<Route, 'maxBodyBytes' | 'publicUrl' | 'isAllowed'> {
+  return {
+    maxBodyBytes: maxBody,
+    publicUrl,
+    isAllowed: allowIp.length > 0 ? addressFilter(allowIp) : undefined,
+  };
+}
+
+export async function openRoutes(
+  cli: Cli,
+  top: ListenOptions,
+  plans: readonly [RoutePlan, ...RoutePlan[]],
+  state: ListenerState,
+  warn: (text: string) => void,
+): Promise<OpenRoutes> {
+  const { clock } = cli.context;
+  const redis = isRedisUrl(top.store)
+    ? await connectToRedis(cli, top.store, top.namespace ?? '', top)
+    : undefined;
+  const transport = await openTransport(cli, top, { isForwarding: true });
+  const onError = (error: unknown): void =>
+    warn(`Deliveries cannot be handled as they should: ${messageOf(error)}`);
+
+  async function open(plan: RoutePlan): Promise<Route> {
+    const { options, provider, found, stored } = plan;
+    const secrets = found ? liveSecrets(plan.cli, provider, found, warn) : fixedSecrets([]);
+    const handler = await handlerFor(plan, secrets, transport);
+    const local = await state.openRoute(stored, provider);
+    const routeState = redis ? withSharedStore(local, redis, stored) : local;
+    await redis?.adopt(provider, routeState.scope);
+    const receiver = createReceiver({
+      ...routeState,
+      provider,
+      secrets,
+      handler,
+      clock,
+      onError,
+      route: stored.path,
+      events: options.events,
+      verifyToken: options.verifyToken === undefined ? undefined : new Secret(options.verifyToken),
+      skipDedupe: options.noDedupe ? 'turned off by --no-dedupe' : undefined,
+    });
+    return {
+      path: stored.path,
+      scope: stored.scope,
+      target: options.forwardTo,
+      receiver,
+      ...gateOf(options),
+    };
+  }
+
+  const routes: Route[] = [];
+  for (const plan of plans)
+    routes.push(await (plan.cli.route ? namingRoute(plan.stored.path, () => open(plan)) : open(plan)));
+
+  const { project, limits } = plans[0].stored;
+  const strayState = await state.openRoute(
+    { project, limits, path: '', scope: '', provider: unsigned.id },
+    unsigned,
+    false,
+  );
+  const receiver = createReceiver({ ...strayState, provider: unsigned, secrets: [], clock, onError });
+  return { routes, strays: { path: '', scope: '', receiver, ...gateOf(top) } };
+}

@@ -1,0 +1,168 @@
+import { isIPv6 } from 'node:net';
+import { isLoopback } from '../../../core/address.ts';
+import { usageFailure } from '../../../core/errors.ts';
+import { maskUrl } from '../../../core/mask.ts';
+import { isSameServer } from '../../../core/target.ts';
+import { MB } from '../../../core/units.ts';
+import type { StoredRoute } from '../../../history/stored-route.ts';
+import { ANY_PATH, scopeOf } from '../../../history/stored-route.ts';
+import type { Provider } from '../../../providers/provider.ts';
+import { refuseUnknownTypes } from '../../../providers/registry.ts';
+import type { Cli } from '../../command.ts';
+import type { Flag } from '../../flags/flag.ts';
+import { longName } from '../../flags/flag.ts';
+import type { ListenOptions } from '../../flags/listening.ts';
+import { forwardingFlags, listenFlags } from '../../flags/listening.ts';
+import { resolveFlags } from '../../flags/resolve.ts';
+import { providerNamed } from '../../provider.ts';
+import { isRedisUrl } from '../../receiving/shared-store.ts';
+import { configuredRoutes, namingRoute, onRoute } from '../../routes.ts';
+import { listeningSecrets } from '../../secrets/choose.ts';
+import type { FoundSecrets } from '../../secrets/place.ts';
+
+const IN_MEMORY_HISTORY_BYTES = 64 * MB;
+
+/** A route whose settings have all been checked. Nothing is open yet. */
+export interface RoutePlan {
+  /** As this route sees it. */
+  readonly cli: Cli;
+  readonly options: ListenOptions;
+  readonly provider: Provider;
+  /** Absent where nothing is signed. */
+  readonly found?: FoundSecrets;
+  readonly stored: StoredRoute;
+}
+
+/** The setting that opens the listener to others than this machine, if one does. */
+function exposedBy(cli: Cli, { host, publicUrl, trustProxy }: ListenOptions): string | undefined {
+  const flag =
+    (!isLoopback(host) && listenFlags.host) ||
+    (publicUrl && listenFlags.publicUrl) ||
+    (trustProxy && listenFlags.trustProxy);
+  return flag ? cli.setting(flag).source : undefined;
+}
+
+async function secretsFor(
+  cli: Cli,
+  provider: Provider,
+  options: ListenOptions,
+): Promise<FoundSecrets | undefined> {
+  if (!provider.isUnsigned) {
+    // Routes are for real senders, which a development secret would refuse.
+    const routes = cli.route && '"routes"';
+    const isKeyForOthers = cli.route && !provider.scheme.publicKeyProblem;
+    return listeningSecrets(
+      cli,
+      provider,
+      isKeyForOthers ? { ...options, publicKey: [] } : options,
+      routes ?? exposedBy(cli, options),
+    );
+  }
+  const own = configuredRoutes(cli).find(([path]) => path === cli.route?.path)?.[1];
+  if (own && own.provider === undefined)
+    throw usageFailure(
+      'invalid_config',
+      'It names no provider, and "none" is never inherited.',
+      'Give it a "provider" of its own.',
+    );
+  if (own?.secretEnv || own?.secretFile || (!own && options.secret.length + options.secretFile.length > 0))
+    throw usageFailure(
+      'conflicting_flags',
+      'The provider "none" verifies nothing, so the secret would go unused.',
+      'Name the provider, or leave the secret out.',
+    );
+  return undefined;
+}
+
+function recordOf({ project }: Cli, path: string, provider: Provider, options: ListenOptions): StoredRoute {
+  const { forwardTo, store, namespace, events, forwardHeader } = options;
+  // A credential in the URL may rotate, and the app is the same.
+  const target = forwardTo && maskUrl(forwardTo);
+  const maxBytes = store === 'memory' ? IN_MEMORY_HISTORY_BYTES : options.historySize;
+  return {
+    project,
+    path,
+    provider: provider.id,
+    scope: scopeOf({ path, target, project, namespace }),
+    target,
+    store: isRedisUrl(store) ? maskUrl(store) : undefined,
+    namespace,
+    events,
+    forwardTimeoutMs: options.forwardTimeout,
+    forwardHeaders: target ? forwardHeader.map(([name]) => name) : [],
+    hasForwardSecret: Boolean(target && options.forwardSecret && !provider.isUnsigned),
+    limits: {
+      count: options.historyCount,
+      bytes: Math.min(options.historySize, maxBytes),
+      ageMs: options.historyAge,
+    },
+  };
+}
+
+async function plan(cli: Cli, path: string): Promise<RoutePlan> {
+  const given = resolveFlags(listenFlags, cli.setting, cli.context.clock.now());
+  const options = given.noForward ? { ...given, forwardTo: undefined } : given;
+  const provider = providerNamed(cli, options.provider);
+  refuseUnknownTypes(provider, options.events);
+  const { forwardTo, host, port } = options;
+  if (
+    forwardTo &&
+    isSameServer(
+      forwardTo,
+      `${options.tlsCert ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    )
+  )
+    throw usageFailure(
+      'forwarding_loop',
+      `${maskUrl(forwardTo)} is this listener itself.`,
+      "Forward to your app's port, or listen on another.",
+    );
+  const found = await secretsFor(cli, provider, options);
+  return {
+    cli,
+    options,
+    provider,
+    found,
+    stored: { ...recordOf(cli, path, provider, options), secretAddress: found?.address },
+  };
+}
+
+function refuseConflicts(cli: Cli, options: ListenOptions, plans: readonly RoutePlan[]): void {
+  const isGiven = (flag: Flag<unknown>): boolean => cli.setting(flag).origin === 'flag';
+  if (options.noForward && isGiven(listenFlags.forwardTo))
+    throw usageFailure(
+      'conflicting_flags',
+      '--no-forward does not go with --forward-to.',
+      'Keep one of them.',
+    );
+  const idle = Object.values(forwardingFlags).find(isGiven);
+  if (idle && !plans.some(({ stored }) => stored.target))
+    throw usageFailure(
+      'conflicting_flags',
+      `${longName(idle)} is for what is forwarded.`,
+      'Add --forward-to.',
+    );
+  if (isRedisUrl(options.store) && options.namespace === undefined)
+    throw usageFailure(
+      'no_namespace',
+      'Redis needs a namespace, since nothing else tells copies of one app from two apps.',
+      'Name your app with --namespace. "--namespace rolchat" finds the event ids of version 0.1.',
+    );
+}
+
+/** The config's routes, or the one that the flags make. */
+export async function planRoutes(cli: Cli, options: ListenOptions): Promise<[RoutePlan, ...RoutePlan[]]> {
+  const overriding = [listenFlags.provider, listenFlags.path].find(
+    (flag) => cli.setting(flag).origin === 'flag',
+  );
+  const routes = configuredRoutes(cli);
+  if (overriding && routes.length > 0)
+    cli.terminal.note(`With ${longName(overriding)}, the config's routes are not used.`);
+  const plans: RoutePlan[] = [];
+  // One after another, since any of them may ask a question.
+  for (const [path, own] of overriding ? [] : routes)
+    plans.push(await namingRoute(path, () => plan(onRoute(cli, path, own), path)));
+  const [first = await plan(cli, options.path ?? ANY_PATH), ...others] = plans;
+  refuseConflicts(cli, options, [first, ...others]);
+  return [first, ...others];
+}

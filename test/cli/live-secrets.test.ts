@@ -1,0 +1,19 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { liveSecrets } from '../../src/cli/secrets/live.ts';
+import { Secret } from '../../src/core/secret.ts';
+import { rolchat } from '../../src/providers/rolchat.ts';
+import { scratchFolder } from '../support/cli.ts';
+import { manualClock } from '../support/clock.ts';
+
+test('a flood of bad signatures reads an unchanged file twice at most', async () => {
+  const path = join(scratchFolder(), 'hook.key');
+  writeFileSync(path, 'a-secret\n');
+  const found = { secrets: [new Secret('a-secret')], source: 'hook.key' };
+  const read = vi.fn(async () => found);
+  const cli = { context: { clock: manualClock() }, defer: onTestFinished };
+  const source = liveSecrets(cli, rolchat, { ...found, reread: { paths: [path], read } }, () => {});
+  for (let round = 0; round < 20; round += 1) await Promise.all(Array.from({ length: 500 }, source.refresh));
+  expect(read.mock.calls.length).toBeOneOf([1, 2]);
+});

@@ -1,0 +1,6 @@
+import { DEFAULT_HISTORY_LIMITS } from '../../src/history/stored-route.ts';
+import { rolchat } from '../../src/providers/rolchat.ts';
+
+export const ROUTE = { path: '/*', provider: 'rolchat', scope: 'test', limits: DEFAULT_HISTORY_LIMITS };
+
+export const openRoute = (state, changes = {}) => state.openRoute({ ...ROUTE, ...changes }, rolchat);
