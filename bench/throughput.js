@@ -24,7 +24,7 @@ function seededState(folder, count) {
   database.transaction(() => {
     for (let index = 0; index < count; index += 1) {
       const timeMs = firstMs + Math.floor((index * (WEEK_MS - 3_600_000)) / count);
-      insert.run([Buffer.from(`rolchat:${scope}:event:evt_${newUlid(timeMs)}`), timeMs + WEEK_MS]);
+      insert.run([Buffer.from(`rolchat@${scope}:event:evt_${newUlid(timeMs)}`), timeMs + WEEK_MS]);
     }
   })();
   database.exec('PRAGMA wal_checkpoint(TRUNCATE)');

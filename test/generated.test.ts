@@ -51,7 +51,7 @@ With \`--json\`, a command prints one JSON document, and \`listen\` and \`sandbo
 
 A field that does not apply is left out. Three shapes recur:
 
-- A *delivery* has \`id\`, \`receivedAt\`, \`provider\`, \`from\`, \`method\`, \`path\`, \`eventId\`, \`eventType\`, \`status\`, \`outcome\`, \`reason\`, \`durationMs\`, \`checks\`, \`notes\`, \`diagnosis\`, \`replayOf\` and \`app\`. Its \`eventId\` and \`eventType\` may be null.
+- A *delivery* has \`id\`, \`receivedAt\`, \`project\`, \`route\`, \`provider\`, \`verified\`, \`from\`, \`method\`, \`path\`, \`eventId\`, \`eventType\`, \`status\`, \`outcome\`, \`reason\`, \`durationMs\`, \`checks\`, \`notes\`, \`diagnosis\`, \`masked\`, \`replayOf\` and \`app\`. Its \`route\`, \`eventId\` and \`eventType\` may be null.
 - A *timeline* has \`nowMs\`, \`attempts\` and \`audit\`.
 - An *endpoint* has \`id\`, \`provider\`, \`url\`, \`enabled\`, \`events\`, \`group\`, \`maxBodyBytes\` and \`allowIp\`.
 `;
@@ -66,11 +66,11 @@ const JSON_FIELDS = {
   demo: '`ok`, `deliveries` (each a delivery, with `step`)',
   init: '`files` (`path`, `action`), `next`',
   listen:
-    '`event`: "ready" with `url`, `provider`, `inspectorUrl`; "delivery" with a delivery; "dropped" with `count`',
-  'history list': '`deliveries`',
+    '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`; "delivery" with a delivery; "dropped" with `count`',
+  'history list': '`deliveries`, `otherProjects`',
   'history show': 'A delivery, with `request`; and `deliveries`, a list of that one delivery',
   'history replay':
-    '`ok`, `deliveries` (`id`, `eventId`, `outcome`, `url`, `status`, `durationMs`, `body`), `error`',
+    '`ok`, `deliveries` (`id`, `route`, `eventId`, `outcome`, `reason`, `url`, `status`, `durationMs`, `body`), `leftOut` (`code`, `message`, `ids`), `alreadyProcessed`, `error`',
   'history export': '`deliveries` (each a delivery, with `request`); with `--format har`, the HAR file',
   'history clear': '`cleared`, `deliveries` (empty)',
   trigger: `${SENT}; with \`--list\` only \`samples\``,
