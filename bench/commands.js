@@ -1,5 +1,7 @@
 import { spawnSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
 import { freePort } from './load.js';
+import { inScratchFolder } from './programs.js';
 import { median } from './statistics.js';
 
 const RUNS = 5;
@@ -39,13 +41,16 @@ function secondsOf({ args, input, exitCode }) {
   return (performance.now() - startedAt) / 1000;
 }
 
-export async function benchCommands() {
+export const benchCommands = () => inScratchFolder(timeCommands);
+
+async function timeCommands(scratch) {
+  cpSync('examples/node', scratch, { recursive: true });
   const commands = {
     'verify, no cause, 1 KB': diagnosis(KB),
     'verify, no cause, 16 KB': diagnosis(16 * KB),
     'verify, no cause, 5 MB': diagnosis(5 * KB * KB),
     'check --run, Node starter': {
-      args: ['check', String(await freePort()), '--run', 'node examples/node/receiver.mjs'],
+      args: ['check', String(await freePort()), '--run', `node "${scratch}/receiver.mjs"`],
       exitCode: 0,
     },
   };

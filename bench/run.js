@@ -1,6 +1,7 @@
 import { cpus, totalmem } from 'node:os';
 import { benchCommands } from './commands.js';
 import { benchHistory } from './history.js';
+import { benchLibrary } from './library.js';
 import { benchStartUp } from './start-up.js';
 import { benchThroughput } from './throughput.js';
 
@@ -11,6 +12,7 @@ const parts = {
   'start-up': benchStartUp,
   commands: benchCommands,
   throughput: benchThroughput,
+  library: benchLibrary,
   history: benchHistory,
 };
 const chosen = process.argv.slice(2);

@@ -16,11 +16,12 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+          package-manager-cache: false
       - run: npm ci
       # --no keeps npx from fetching some other package of this name.
       # --run gives the receiver a throwaway secret, so the job needs no real one.
       - run: npx --no -- rolchat check 3000 --run "npm start" --junit rolchat-check.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: rolchat-check

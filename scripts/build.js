@@ -1,4 +1,6 @@
+import { execFile } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 
 /**
@@ -20,6 +22,27 @@ function buildProgram() {
   });
 }
 
+/** One file for each import path. What they share is in one chunk, so that there is one copy of it in an app. */
+function buildLibrary() {
+  const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const outputs = Object.values(exports).flatMap((entry) => entry.default ?? []);
+  return build({
+    entryPoints: outputs.map((path) => path.replace('dist', 'src').replace(/js$/, 'ts')),
+    outdir: 'dist/library',
+    bundle: true,
+    splitting: true,
+    packages: 'external',
+    sourcemap: true,
+    sourcesContent: false,
+    platform: 'node',
+    target: 'node20.19',
+    format: 'esm',
+  });
+}
+
+const writeDeclarations = () =>
+  promisify(execFile)(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.library.json']);
+
 /** The page shares formatting code with the program, and uses none of the parts that need Node. */
 function dropNodeImports({ onResolve }) {
   onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false }));
@@ -40,4 +63,4 @@ function buildInspectorPage() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([buildProgram(), buildInspectorPage()]);
+await Promise.all([buildProgram(), buildLibrary(), writeDeclarations(), buildInspectorPage()]);

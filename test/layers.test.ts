@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { PROVIDER_IDS } from '../src/providers/registry.ts';
 
 const LAYERS = [
-  ['cli'],
+  ['cli', 'library'],
   ['listen', 'check', 'sandbox', 'inspector'],
   ['api', 'http', 'storage'],
   ['receive', 'send', 'history', 'capture', 'diagnose'],
@@ -44,7 +44,8 @@ test('the judge does not take its answers from our own receiver', () => {
 test('only the command line touches the process and the terminal libraries', () => {
   expect(
     matching(/\bprocess\.[a-z]|console\.|'(commander|chalk|ora|inquirer|cosmiconfig)[/']/, 'cli'),
-  ).toEqual([]);
+    // There, the default `onError` prints.
+  ).toEqual([join('library', 'receiver.ts')]);
 });
 
 test("nothing outside providers/ compares against a provider's id", () => {

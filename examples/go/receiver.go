@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,10 +25,21 @@ const (
 	maxIDLength      = 255
 	toleranceSeconds = 300
 	nonceLife        = 600 * time.Second
-	eventLife        = 7 * 24 * time.Hour
+	eventLife        = 32 * 24 * time.Hour // A dead letter can be replayed for 30 days.
+	claims           = ".rolchat-claims"   // In the working folder.
 )
 
-var secrets = []string{os.Getenv("ROLCHAT_WEBHOOK_SECRET"), os.Getenv("ROLCHAT_WEBHOOK_SECRET_PREVIOUS")}
+func secrets() []string {
+	current, until := os.Getenv("ROLCHAT_WEBHOOK_SECRET"), os.Getenv("ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL")
+	end, _ := time.Parse(time.RFC3339, until)
+	if seconds, err := strconv.ParseInt(until, 10, 64); err == nil {
+		end = time.Unix(seconds, 0)
+	}
+	if until != "" && time.Now().After(end) {
+		return []string{current}
+	}
+	return []string{current, os.Getenv("ROLCHAT_WEBHOOK_SECRET_PREVIOUS")}
+}
 
 type Event struct {
 	ID   string          `json:"id"`
@@ -40,16 +53,30 @@ func handle(event Event) error {
 	return err
 }
 
-// These claims live in one process. In production use Redis: claim is `SET key 1 NX EX seconds`,
-// release is `DEL key`, and the answer is 503 when Redis cannot be reached.
-var claims sync.Map
+// Each nonce and each handled event is an empty file, so a restart forgets nothing.
+func fileFor(kind, id string) string {
+	return filepath.Join(claims, fmt.Sprintf("%s-%x", kind, sha256.Sum256([]byte(id))))
+}
 
-func claim(key string, life time.Duration) (release func(), won bool) {
-	if _, taken := claims.LoadOrStore(key, true); taken {
-		return nil, false
+func remember(kind, id string) error {
+	file, err := os.OpenFile(fileFor(kind, id), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
 	}
-	expiry := time.AfterFunc(life, func() { claims.Delete(key) })
-	return func() { expiry.Stop(); claims.Delete(key) }, true
+	return file.Close()
+}
+
+func sweep() {
+	entries, _ := os.ReadDir(claims)
+	for _, entry := range entries {
+		life := eventLife
+		if strings.HasPrefix(entry.Name(), "nonce") {
+			life = nonceLife
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > life {
+			os.Remove(filepath.Join(claims, entry.Name()))
+		}
+	}
 }
 
 func isID(text string) bool {
@@ -68,7 +95,7 @@ func isSigned(signature, timestamp string, body []byte) bool {
 	if algorithm != "sha256" || err != nil {
 		return false
 	}
-	for _, secret := range secrets {
+	for _, secret := range secrets() {
 		if secret == "" { // Anyone can sign with an empty key.
 			continue
 		}
@@ -103,8 +130,11 @@ func receive(w http.ResponseWriter, r *http.Request) int {
 	if !isID(header("Nonce")) {
 		return http.StatusBadRequest
 	}
-	if _, won := claim("nonce:"+header("Nonce"), nonceLife); !won {
+	if err := remember("nonce", header("Nonce")); errors.Is(err, fs.ErrExist) {
 		return http.StatusConflict
+	} else if err != nil {
+		log.Print(err)
+		return http.StatusServiceUnavailable
 	}
 
 	// The id comes from the body, because X-RolChat-Event-Id is not signed.
@@ -112,33 +142,49 @@ func receive(w http.ResponseWriter, r *http.Request) int {
 	if json.Unmarshal(body, &event) != nil || !isID(event.ID) {
 		return http.StatusBadRequest
 	}
-	if err := handleOnce(event); err != nil {
+	return handleOnce(event)
+}
+
+// The lease on an event lasts as long as its handler runs, and ends with this process.
+var leased sync.Map
+
+func handleOnce(event Event) (status int) {
+	if _, isTaken := leased.LoadOrStore(event.ID, true); isTaken {
+		return http.StatusServiceUnavailable // The first copy may still fail, so the sender must try again.
+	}
+	defer leased.Delete(event.ID)
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Print("handler panicked: ", cause)
+			status = http.StatusInternalServerError
+		}
+	}()
+	if _, err := os.Stat(fileFor("event", event.ID)); err == nil {
+		return http.StatusOK
+	}
+	err := handle(event)
+	if err == nil {
+		err = remember("event", event.ID)
+	}
+	if err != nil {
 		log.Print(err)
 		return http.StatusInternalServerError
 	}
 	return http.StatusOK
 }
 
-func handleOnce(event Event) (err error) {
-	release, won := claim("event:"+event.ID, eventLife)
-	if !won {
-		return nil
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("handler panicked: %v", cause)
-		}
-		if err != nil {
-			release() // Or the retry would count as a duplicate.
-		}
-	}()
-	return handle(event)
-}
-
 func main() {
-	if secrets[0] == "" {
+	if secrets()[0] == "" {
 		log.Fatal("Set ROLCHAT_WEBHOOK_SECRET.")
 	}
+	if err := os.MkdirAll(claims, 0o700); err != nil {
+		log.Fatal(err)
+	}
+	go func() {
+		for range time.Tick(nonceLife) {
+			sweep()
+		}
+	}()
 	port := os.Getenv("PORT")
 	if port == "" {
 		port = "3000"

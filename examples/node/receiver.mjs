@@ -1,39 +1,69 @@
 // Receives RolChat plugin webhooks. Run: ROLCHAT_WEBHOOK_SECRET=... node receiver.mjs
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { readdir, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 
 const MAX_BODY_BYTES = 5 * 2 ** 20;
 const MAX_ID_LENGTH = 255;
 const TOLERANCE_SECONDS = 300;
 const NONCE_SECONDS = 600;
-const EVENT_SECONDS = 7 * 24 * 3600;
+const EVENT_SECONDS = 32 * 24 * 3600; // A dead letter can be replayed for 30 days.
+const CLAIMS = fileURLToPath(new URL('.rolchat-claims', import.meta.url));
 
 const { ROLCHAT_WEBHOOK_SECRET, ROLCHAT_WEBHOOK_SECRET_PREVIOUS, PORT } = process.env;
 if (!ROLCHAT_WEBHOOK_SECRET) {
   console.error('Set ROLCHAT_WEBHOOK_SECRET.');
   process.exit(1);
 }
-const secrets = [ROLCHAT_WEBHOOK_SECRET, ROLCHAT_WEBHOOK_SECRET_PREVIOUS].filter(Boolean);
+
+function secrets() {
+  const until = process.env.ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL;
+  const isOverlap = !until || Date.now() < (/^\d+$/.test(until) ? until * 1000 : Date.parse(until));
+  return [ROLCHAT_WEBHOOK_SECRET, isOverlap && ROLCHAT_WEBHOOK_SECRET_PREVIOUS].filter(Boolean);
+}
 
 // Your code goes here. RolChat waits 15 s, so put slow work on a durable queue.
 async function handle(event) {
   console.log(`handled ${event.id}`);
 }
 
-// These claims live in one process. In production use Redis: claim is `SET key 1 NX EX seconds`,
-// release is `DEL key`, and the answer is 503 when Redis cannot be reached.
-const claims = new Map();
+// Each nonce and each handled event is an empty file, so a restart forgets nothing.
+const fileFor = (kind, id) => join(CLAIMS, `${kind}-${createHash('sha256').update(id).digest('hex')}`);
 
-// Atomic, since nothing is awaited between the look and the write.
-function claim(key, seconds) {
-  if (claims.has(key)) return false;
-  claims.set(key, setTimeout(release, seconds * 1000, key));
-  return true;
+function isFirstUse(nonce) {
+  try {
+    writeFileSync(fileFor('nonce', nonce), '', { flag: 'wx' });
+    return true;
+  } catch (error) {
+    if (error.code === 'EEXIST') return false;
+    throw error;
+  }
 }
 
-function release(key) {
-  clearTimeout(claims.get(key));
-  claims.delete(key);
+// The lease on an event lasts as long as its handler runs, and ends with this process.
+const leased = new Set();
+
+async function handleOnce(event) {
+  if (leased.has(event.id)) return 503; // The first copy may still fail, so the sender must try again.
+  if (existsSync(fileFor('event', event.id))) return 200;
+  leased.add(event.id);
+  try {
+    await handle(event);
+    writeFileSync(fileFor('event', event.id), '');
+    return 200;
+  } finally {
+    leased.delete(event.id);
+  }
+}
+
+async function sweep() {
+  for (const name of await readdir(CLAIMS)) {
+    const ageSeconds = (Date.now() - (await stat(join(CLAIMS, name))).mtimeMs) / 1000;
+    if (ageSeconds > (name.startsWith('nonce') ? NONCE_SECONDS : EVENT_SECONDS)) await rm(join(CLAIMS, name));
+  }
 }
 
 const isId = (value) => typeof value === 'string' && value !== '' && value.length <= MAX_ID_LENGTH;
@@ -45,7 +75,7 @@ function isSigned(signature, timestamp, body) {
   const hex = /^sha256=([0-9a-fA-F]{64})$/.exec(signature)?.[1];
   if (!hex) return false;
   const digest = (secret) => createHmac('sha256', secret).update(`${timestamp}.`).update(body).digest();
-  return secrets.some((secret) => timingSafeEqual(digest(secret), Buffer.from(hex, 'hex')));
+  return secrets().some((secret) => timingSafeEqual(digest(secret), Buffer.from(hex, 'hex')));
 }
 
 function parse(body) {
@@ -76,21 +106,15 @@ async function receive(request) {
   if (!isFresh(header('timestamp'))) return 400;
   if (!isSigned(header('signature'), header('timestamp'), body)) return 401;
   if (!isId(header('nonce'))) return 400;
-  if (!claim(`nonce:${header('nonce')}`, NONCE_SECONDS)) return 409;
+  if (!isFirstUse(header('nonce'))) return 409;
 
   // The id comes from the body, because X-RolChat-Event-Id is not signed.
   const event = parse(body);
-  if (!isId(event?.id)) return 400;
-  if (!claim(`event:${event.id}`, EVENT_SECONDS)) return 200;
-  try {
-    await handle(event);
-  } catch (error) {
-    release(`event:${event.id}`); // Or the retry would count as a duplicate.
-    throw error;
-  }
-  return 200;
+  return isId(event?.id) ? handleOnce(event) : 400;
 }
 
+mkdirSync(CLAIMS, { recursive: true, mode: 0o700 });
+setInterval(() => sweep().catch(console.error), NONCE_SECONDS * 1000).unref();
 createServer(async (request, response) => {
   response.statusCode = await receive(request).catch((error) => {
     console.error(error);

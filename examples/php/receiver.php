@@ -9,7 +9,8 @@ const MAX_BODY_BYTES = 5 * 2 ** 20;
 const MAX_ID_LENGTH = 255;
 const TOLERANCE_SECONDS = 300;
 const NONCE_SECONDS = 600;
-const EVENT_SECONDS = 7 * 24 * 3600;
+const EVENT_SECONDS = 32 * 24 * 3600; // A dead letter can be replayed for 30 days.
+const CLAIMS = __DIR__ . '/.rolchat-claims';
 
 /**
  * Your code goes here. RolChat waits 15 s, so put slow work on a durable queue.
@@ -25,32 +26,46 @@ final class StoreDown extends RuntimeException
 {
 }
 
-// These claims are files on one machine, and expired ones are not swept. In production use Redis:
-// claim is `SET key 1 NX EX seconds`, release is `DEL key`, and a Redis error is StoreDown.
-function claim(string $key, int $seconds): bool
+/** @return resource Each nonce and each event is a file, so a restart forgets nothing. */
+function openClaim(string $kind, string $id)
 {
-    $file = lockClaim($key);
-    if ((int) stream_get_contents($file) >= time()) {
-        return false;
-    }
-    if (!rewind($file) || !@fwrite($file, (string) (time() + $seconds))) {
-        throw new StoreDown('Cannot write a claim.');
-    }
-    return true;
+    @mkdir(CLAIMS, 0700);
+    return @fopen(CLAIMS . "/$kind-" . hash('sha256', $id), 'c+') ?: throw new StoreDown('Cannot write in ' . CLAIMS);
 }
 
-function release(string $key): void
+function isFirstUse(string $nonce): bool
 {
-    ftruncate(lockClaim($key), 0);
+    $file = openClaim('nonce', $nonce);
+    flock($file, LOCK_EX);
+    return fstat($file)['size'] === 0 && (@fwrite($file, 'used') ?: throw new StoreDown('Cannot write a nonce.'));
 }
 
-/** @return resource The file that holds a claim's expiry, locked until it goes out of scope. */
-function lockClaim(string $key)
+/**
+ * The lease on an event is a lock on its file, which ends with this request however that ends.
+ *
+ * @param array<string, mixed> $event
+ */
+function handleOnce(array $event): int
 {
-    $folder = sys_get_temp_dir() . '/rolchat-claims';
-    @mkdir($folder, 0700);
-    $file = @fopen("$folder/" . hash('sha256', $key), 'c+');
-    return $file && flock($file, LOCK_EX) ? $file : throw new StoreDown("Cannot lock a claim in $folder.");
+    $file = openClaim('event', $event['id']);
+    if (!flock($file, LOCK_EX | LOCK_NB)) {
+        return 503; // The first copy may still fail, so the sender must try again.
+    }
+    if (fstat($file)['size'] === 0) {
+        handle($event);
+        fwrite($file, 'handled');
+    }
+    return 200;
+}
+
+function sweep(): void
+{
+    foreach (new FilesystemIterator(CLAIMS) as $path => $file) {
+        $life = str_starts_with($file->getFilename(), 'nonce') ? NONCE_SECONDS : EVENT_SECONDS;
+        if (time() - (@filemtime($path) ?: time()) > $life) {
+            @unlink($path);
+        }
+    }
 }
 
 function isId(mixed $value): bool
@@ -68,7 +83,10 @@ function isSigned(string $signature, string $timestamp, string $body): bool
     if (!preg_match('/\Asha256=([0-9a-fA-F]{64})\z/', $signature, $match)) {
         return false;
     }
-    foreach (array_filter([getenv('ROLCHAT_WEBHOOK_SECRET'), getenv('ROLCHAT_WEBHOOK_SECRET_PREVIOUS')]) as $secret) {
+    $until = (string) getenv('ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL');
+    $isOverlap = $until === '' || time() < (is_numeric($until) ? (int) $until : (int) strtotime($until));
+    $previous = $isOverlap ? getenv('ROLCHAT_WEBHOOK_SECRET_PREVIOUS') : false;
+    foreach (array_filter([getenv('ROLCHAT_WEBHOOK_SECRET'), $previous]) as $secret) {
         if (hash_equals(hash_hmac('sha256', "$timestamp.$body", $secret), strtolower($match[1]))) {
             return true;
         }
@@ -104,7 +122,7 @@ function receive(): int
     if (!isId(rolchatHeader('NONCE'))) {
         return 400;
     }
-    if (!claim('nonce:' . rolchatHeader('NONCE'), NONCE_SECONDS)) {
+    if (!isFirstUse(rolchatHeader('NONCE'))) {
         return 409;
     }
 
@@ -113,18 +131,15 @@ function receive(): int
     if (!is_array($event) || !isId($event['id'] ?? null)) {
         return 400;
     }
-    if (!claim("event:{$event['id']}", EVENT_SECONDS)) {
-        return 200;
+    if (random_int(1, 1000) === 1) {
+        sweep();
     }
-    try {
-        handle($event);
-    } catch (Throwable $error) {
-        release("event:{$event['id']}"); // Or the retry would count as a duplicate.
-        throw $error;
-    }
-    return 200;
+    return handleOnce($event);
 }
 
+// After die() or a fatal error, the status stays as it is set here. Whatever is printed goes nowhere.
+http_response_code(500);
+ob_start(fn (): string => '');
 try {
     http_response_code(receive());
 } catch (Throwable $error) {

@@ -6,20 +6,28 @@ import hmac
 import json
 import os
 import re
+import sqlite3
 import sys
 import threading
 import time
 import traceback
-from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 MAX_BODY_BYTES = 5 * 2**20
 MAX_ID_LENGTH = 255
 TOLERANCE_SECONDS = 300
+NONCE_SECONDS = 600
+EVENT_SECONDS = 32 * 24 * 3600  # A dead letter can be replayed for 30 days.
+CLAIMS = Path(__file__).resolve().parent / ".rolchat-claims"
 
 SECRET = os.environ.get("ROLCHAT_WEBHOOK_SECRET") or sys.exit("Set ROLCHAT_WEBHOOK_SECRET.")
-SECRETS = [text.encode() for text in (SECRET, os.environ.get("ROLCHAT_WEBHOOK_SECRET_PREVIOUS")) if text]
+PREVIOUS = os.environ.get("ROLCHAT_WEBHOOK_SECRET_PREVIOUS")
+UNTIL = os.environ.get("ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL") or "9999999999"
+PREVIOUS_ENDS = int(UNTIL) if UNTIL.isdigit() else datetime.fromisoformat(UNTIL.replace("Z", "+00:00")).timestamp()
 
 
 def handle(event: dict[str, object]) -> None:
@@ -27,32 +35,44 @@ def handle(event: dict[str, object]) -> None:
     print(f"handled {event['id']}\n", end="", flush=True)  # One write, so threads keep their lines whole.
 
 
-class Claims:
-    """These claims live in one process. In production use Redis: claim is `SET key 1 NX EX seconds`,
-    release is `DEL key`, and the answer is 503 when Redis cannot be reached."""
-
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
-        self.expiries: OrderedDict[str, float] = OrderedDict()
-        self.lock = threading.Lock()
-
-    def claim(self, key: str) -> bool:
-        with self.lock:
-            now = time.time()
-            while self.expiries and next(iter(self.expiries.values())) < now:
-                self.expiries.popitem(last=False)
-            if key in self.expiries:
-                return False
-            self.expiries[key] = now + self.seconds
-            return True
-
-    def release(self, key: str) -> None:
-        with self.lock:
-            self.expiries.pop(key, None)
+def query(sql: str, *values: object) -> list[tuple[object, ...]]:
+    """Nonces and handled events are kept in SQLite, so a restart forgets nothing."""
+    with database_lock, closing(sqlite3.connect(CLAIMS / "claims.db", isolation_level=None)) as database:
+        return database.execute(sql, values).fetchall()
 
 
-nonces = Claims(seconds=600)
-events = Claims(seconds=7 * 24 * 3600)
+def remember(key: str, seconds: int) -> bool:
+    """False if the key was there already."""
+    query("DELETE FROM claims WHERE expires_at < ?", time.time())
+    try:
+        query("INSERT INTO claims VALUES (?, ?)", ascii(key), time.time() + seconds)
+    except sqlite3.IntegrityError:
+        return False
+    return True
+
+
+def handle_once(event: dict[str, object]) -> int:
+    """The lease on an event lasts as long as its handler runs, and ends with this process."""
+    key, lease = f"event:{event['id']}", object()
+    if leases.setdefault(key, lease) is not lease:
+        return 503  # The first copy may still fail, so the sender must try again.
+    try:
+        if not query("SELECT 1 FROM claims WHERE key = ?", ascii(key)):
+            handle(event)
+            remember(key, EVENT_SECONDS)
+        return 200
+    except Exception:
+        traceback.print_exc()
+        return 500
+    finally:
+        del leases[key]
+
+
+leases: dict[str, object] = {}
+database_lock = threading.Lock()
+CLAIMS.mkdir(mode=0o700, exist_ok=True)
+query("CREATE TABLE IF NOT EXISTS claims (key TEXT PRIMARY KEY, expires_at REAL NOT NULL)")
+query("CREATE INDEX IF NOT EXISTS claims_by_expiry ON claims (expires_at)")
 
 
 def is_id(value: object) -> bool:
@@ -70,7 +90,8 @@ def is_signed(signature: str, timestamp: str, body: bytes) -> bool:
     if not match:
         return False
     given, message = bytes.fromhex(match[1]), f"{timestamp}.".encode() + body
-    return any(hmac.compare_digest(hmac.digest(secret, message, "sha256"), given) for secret in SECRETS)
+    secrets = [SECRET, PREVIOUS] if PREVIOUS and time.time() < PREVIOUS_ENDS else [SECRET]
+    return any(hmac.compare_digest(hmac.digest(secret.encode(), message, "sha256"), given) for secret in secrets)
 
 
 def receive(timestamp: str, signature: str, nonce: str, body: bytes) -> int:
@@ -80,7 +101,7 @@ def receive(timestamp: str, signature: str, nonce: str, body: bytes) -> int:
         return 401
     if not is_id(nonce):
         return 400
-    if not nonces.claim(nonce):
+    if not remember(f"nonce:{nonce}", NONCE_SECONDS):
         return 409
 
     try:
@@ -90,15 +111,7 @@ def receive(timestamp: str, signature: str, nonce: str, body: bytes) -> int:
     # The id comes from the body, because X-RolChat-Event-Id is not signed.
     if not isinstance(event, dict) or not is_id(event.get("id")):
         return 400
-    if not events.claim(event["id"]):
-        return 200
-    try:
-        handle(event)
-    except Exception:
-        events.release(event["id"])  # Or the retry would count as a duplicate.
-        traceback.print_exc()
-        return 500
-    return 200
+    return handle_once(event)
 
 
 class Receiver(BaseHTTPRequestHandler):

@@ -34,3 +34,9 @@ export function textAt(root: unknown, path: readonly string[]): string | undefin
   const value = valueAt(root, path);
   return typeof value === 'string' ? value : undefined;
 }
+
+/** Text, or a whole number that has kept all its digits. */
+export function scalarAt(root: unknown, path: readonly string[]): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === 'string' || Number.isSafeInteger(value) ? String(value) : undefined;
+}

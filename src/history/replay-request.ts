@@ -1,7 +1,9 @@
 import { checkOf, isUnsigned } from '../core/checks.ts';
 import { usageFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { childOf, MAX_JSON_DEPTH, parseJsonTree } from '../core/json-tree.ts';
+import { parseJson, valueAt } from '../core/json.ts';
+import { withJsonValue } from '../core/json-splice.ts';
+import { MAX_JSON_DEPTH } from '../core/json-tree.ts';
 import { withoutMasked } from '../core/mask.ts';
 import type { Header, WireRequest } from '../core/request.ts';
 import { header, headerText, withHeaders } from '../core/request.ts';
@@ -60,16 +62,13 @@ export function storedRequest(delivery: RecordedDelivery): WireRequest {
 function withIdInBody(provider: Provider, body: Buffer, id: string): Buffer {
   const path = provider.eventId?.bodyPath;
   if (!path || idInBody(provider, body) === undefined) return body;
-  const text = body.toString();
-  const old = path.reduce(childOf, parseJsonTree(text));
-  if (old?.kind !== 'scalar')
-    throw usageFailure(
-      'not_replayable',
-      `The body is nested over ${MAX_JSON_DEPTH} levels deep, so its id cannot be changed.`,
-      'Edit the id by hand.',
-    );
-  return Buffer.from(
-    text.slice(0, old.offset) + JSON.stringify(id) + text.slice(old.offset + old.source.length),
+  const isNumber = typeof valueAt(parseJson(body), path) === 'number' && /^\d+$/.test(id);
+  const changed = withJsonValue(body, path, isNumber ? Number(id) : id);
+  if (changed !== body) return changed;
+  throw usageFailure(
+    'not_replayable',
+    `The body is nested over ${MAX_JSON_DEPTH} levels deep, so its id cannot be changed.`,
+    'Edit the id by hand.',
   );
 }
 

@@ -44,6 +44,7 @@ export function scopeOf({
   project,
   namespace,
 }: Pick<StoredRoute, 'path' | 'target' | 'project' | 'namespace'>): string {
-  const parts = namespace === undefined ? [path, target, project] : [path, namespace];
+  const app = target?.replace(/(?<=^https?:\/\/)(127\.0\.0\.1|\[::1\])(?=[:/?]|$)/, 'localhost');
+  const parts = namespace === undefined ? [path, app, project] : [path, namespace];
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64url').slice(0, 10);
 }

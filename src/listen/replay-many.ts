@@ -54,7 +54,11 @@ function isAskedFor(
     receiver.secrets.held().secrets,
     delivery.receivedAtMs,
   );
-  return !valid || (matchesAny(types, eventType) && (eventIds.length === 0 || eventIds.includes(eventId)));
+  if (!valid) return eventIds.length === 0;
+  return (
+    (types.length === 0 || matchesAny(types, eventType)) &&
+    (eventIds.length === 0 || eventIds.includes(eventId))
+  );
 }
 
 /** Goes on past whatever cannot be sent. Once an app is found to be down, the rest of its events are left for later. */

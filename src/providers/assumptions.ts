@@ -12,3 +12,8 @@ export const MAX_INBOUND_BYTES = 5 * MB;
 
 /** Ids and nonces are opaque text, of which no length is published. */
 export const MAX_ID_LENGTH = 255;
+
+/** The largest body that a receiver reads, unless it is told otherwise. */
+export function bodyCapOf({ maxBodyBytes = 0 }: { readonly maxBodyBytes?: number }): number {
+  return Math.max(MAX_INBOUND_BYTES, maxBodyBytes);
+}

@@ -11,6 +11,7 @@ import { defineProvider } from './define.ts';
 const basicAuthentication: Scheme = {
   signatureHeaders: ['Authorization'],
   sendsSecret: true,
+  leavesBodyOut: true,
   sign: (request, secret) =>
     withHeaders(request, [['Authorization', `Basic ${Buffer.from(secret.reveal()).toString('base64')}`]]),
 

@@ -3,12 +3,15 @@ import type { Header, WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Recipe } from '../signing/recipe.ts';
 import type { Scheme } from '../signing/scheme.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
 /** Everything that differs between senders. Other folders go by these fields, and never by the id. */
 export interface Provider {
   readonly id: string;
   readonly name: string;
   readonly scheme: Scheme;
+  /** Where the scheme was made from one. */
+  readonly recipe?: ProviderRecipe;
   readonly secret: SecretFormat;
   /** Whether the headers look like this provider's. For captures only: a live receiver is told. */
   recognises(request: WireRequest): boolean;
@@ -32,6 +35,8 @@ export interface Provider {
   readonly isUnsigned?: true;
   /** Headers of the app's answer that this sender acts on, beside those that all do. */
   readonly answerHeaders?: readonly string[];
+  /** Whether the sender acts on the body of the answer to this request, and in which form it wants it. */
+  readsAnswer?(request: WireRequest): 'xml' | 'json' | undefined;
   readonly userAgent?: string;
   /** The body of a 2xx answer, for a provider that acts on it. */
   readonly acknowledgement?: Omit<Reply, 'status'>;
@@ -89,6 +94,8 @@ export interface EventIdRule {
   readonly bodyPath?: readonly string[];
   /** The header's name, followed by any other spelling of it. */
   readonly header?: readonly [string, ...string[]];
+  /** Replaces reading those two, which then only say where an id is written. */
+  read?(request: WireRequest): string | undefined;
   /** The sender gives one id to different bodies, so only both together name an event. */
   readonly withBody?: true;
   /** Whether a delivery without an id is refused, or taken without deduplication. */

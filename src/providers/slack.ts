@@ -4,7 +4,7 @@ import { SECOND, unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { parseJson, textAt } from '../core/json.ts';
 import type { WireRequest } from '../core/request.ts';
-import { FORM_TYPE } from '../core/request.ts';
+import { FORM_TYPE, mediaType } from '../core/request.ts';
 import { hmacScheme } from '../signing/hmac-scheme.ts';
 import { defineProvider } from './define.ts';
 import type { HandshakeReply } from './provider.ts';
@@ -48,6 +48,8 @@ export const slack = defineProvider({
   otherContentType: FORM_TYPE,
   eventType: (request, json) =>
     textAt(json, ['event', 'type']) ?? textAt(json, ['type']) ?? formType(request),
+  // Commands and interactions come as forms, and events as JSON.
+  readsAnswer: (request) => (mediaType(request) === FORM_TYPE ? 'json' : undefined),
   answerHeaders: ['X-Slack-No-Retry'],
   // Slack shows the answer to a slash command to whoever typed it.
   acknowledgement: { headers: [], body: Buffer.alloc(0) },

@@ -29,6 +29,7 @@ export const twilio = defineProvider({
   eventType,
   // Twilio keeps a conversation's cookies, and sends them back.
   answerHeaders: ['Set-Cookie'],
+  readsAnswer: () => 'xml',
   otherContentType: FORM_TYPE,
   // Twilio reads the answer as instructions; this one gives none.
   acknowledgement: { headers: [['Content-Type', 'text/xml']], body: Buffer.from('<Response/>') },

@@ -6,9 +6,7 @@ import { quoted } from '../core/text.ts';
 import { formatDuration } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
 import { notExactlyOnce } from '../signing/scheme.ts';
-
-// Plain digits only: `Number` would also take "1e9", "+1", "0x10" and "".
-const UNIX_SECONDS = /^(0|[1-9]\d{0,14})$/;
+import { readTimestamp, UNIT_NAMES } from '../signing/time-unit.ts';
 
 function describeAge(ageSeconds: number): string {
   const distance = Math.abs(ageSeconds);
@@ -22,18 +20,24 @@ export function checkFreshness(provider: Provider, request: WireRequest, nowMs: 
   if (!timestamps || toleranceSeconds === undefined)
     return skipped(
       'freshness',
-      provider.isUnsigned ? 'nothing is signed' : `${provider.name} signs no timestamp`,
+      provider.isUnsigned
+        ? 'nothing is signed'
+        : `${provider.name} ${timestamps ? 'has no limit on the age of a request' : 'signs no timestamp'}`,
     );
 
   const problem = notExactlyOnce(timestamps, 'the timestamp');
   if (problem) return failed('freshness', 'malformed', problem);
   const [timestamp = ''] = timestamps;
-  if (!UNIX_SECONDS.test(timestamp))
-    return failed('freshness', 'malformed', `the timestamp ${quoted(timestamp)} is not Unix seconds`);
+  const { timestampUnit: unit = 's' } = provider.scheme;
+  const seconds = readTimestamp(timestamp, unit);
+  if (seconds === undefined)
+    return failed('freshness', 'malformed', `the timestamp ${quoted(timestamp)} is not ${UNIT_NAMES[unit]}`);
 
-  const ageSeconds = unixSeconds(nowMs) - Number(timestamp);
+  const ageSeconds = unixSeconds(nowMs) - seconds;
   const age =
-    timestamp.length === 13 ? 'the timestamp looks like milliseconds, not seconds' : describeAge(ageSeconds);
+    unit === 's' && timestamp.length === 13
+      ? 'the timestamp looks like milliseconds, not seconds'
+      : describeAge(ageSeconds);
   const isFresh = Math.abs(ageSeconds) <= toleranceSeconds;
   return {
     name: 'freshness',

@@ -25,10 +25,16 @@ export function idInHeader(request: WireRequest, spellings: readonly [string, ..
 
 /** Prefers the id in the signed body: with its id header changed, a captured request would count as new. */
 export function identifyEvent(
-  { bodyPath, header }: EventIdRule,
+  { bodyPath, header, read }: EventIdRule,
   request: WireRequest,
   json: unknown,
 ): Identity {
+  if (read) {
+    const id = read(request);
+    return id === undefined
+      ? { problem: 'the request has no event id', absent: true }
+      : opaqueId(id, 'the event id');
+  }
   const fromHeader = header && idInHeader(request, header);
   const signedId = bodyPath && valueAt(json, bodyPath);
   const field = `"${bodyPath?.join('.')}"`;

@@ -1,5 +1,5 @@
-import type { Trail } from '../core/checks.ts';
-import { skipped } from '../core/checks.ts';
+import type { Check, Trail } from '../core/checks.ts';
+import { checkOf, skipped } from '../core/checks.ts';
 import type { WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -14,30 +14,40 @@ export interface CaptureVerdict extends Trail {
   readonly valid: boolean;
 }
 
-/** Judges a request offline. Unlike a receiver it goes on after a stale timestamp, as captures usually have one. */
+/** The checks that need no store. Unlike a receiver it goes on after a stale timestamp, as captures usually have one. */
+export function judgeRequest(
+  provider: Provider,
+  request: WireRequest,
+  secrets: readonly Secret[],
+  nowMs: number,
+): { checks: Check[]; json?: unknown } {
+  const { check: signature } = checkSignature(provider, request, secrets, nowMs);
+  const parsed = signature.result === 'passed' ? checkParse(provider, request) : undefined;
+  const checks = [
+    checkFreshness(provider, request, nowMs),
+    signature,
+    skipped('nonce', provider.nonce ? NEEDS_STATE : `${provider.name} sends no nonce`),
+    parsed?.check ?? skipped('parse', 'a body is parsed only once its signature holds'),
+    skipped('dedupe', provider.eventId ? NEEDS_STATE : `${provider.name} sends no event id`),
+  ];
+  return { checks, json: parsed?.json };
+}
+
 export function judgeCapture(
   provider: Provider,
   request: WireRequest,
   secrets: readonly Secret[],
   nowMs: number,
 ): CaptureVerdict {
-  const freshness = checkFreshness(provider, request, nowMs);
-  const { check: signature } = checkSignature(provider, request, secrets, nowMs);
-  const isAuthentic = signature.result === 'passed';
-  const parsed = isAuthentic ? checkParse(provider, request) : undefined;
-  const identity = parsed && provider.eventId && identifyEvent(provider.eventId, request, parsed.json);
+  const { checks, json } = judgeRequest(provider, request, secrets, nowMs);
+  const isAuthentic = checkOf({ checks }, 'signature').result === 'passed';
+  const identity = isAuthentic && provider.eventId && identifyEvent(provider.eventId, request, json);
   const event = identity && 'id' in identity ? identity : undefined;
   return {
-    valid: isAuthentic && freshness.result !== 'failed',
-    checks: [
-      freshness,
-      signature,
-      skipped('nonce', provider.nonce ? NEEDS_STATE : `${provider.name} sends no nonce`),
-      parsed?.check ?? skipped('parse', 'a body is parsed only once its signature holds'),
-      skipped('dedupe', provider.eventId ? NEEDS_STATE : `${provider.name} sends no event id`),
-    ],
+    valid: isAuthentic && checkOf({ checks }, 'freshness').result !== 'failed',
+    checks,
     notes: event?.note ? [event.note] : [],
     eventId: event?.id,
-    eventType: parsed && provider.eventType(request, parsed.json),
+    eventType: isAuthentic ? provider.eventType(request, json) : undefined,
   };
 }

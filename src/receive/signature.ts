@@ -28,6 +28,8 @@ export function checkSignature(
       ),
     };
   const until = Number.isFinite(expiresAtMs) ? `, valid until ${rfc3339(expiresAtMs)}` : '';
-  const caveat = scheme.sendsSecret ? ' (credentials only: nothing vouches for the body)' : '';
+  const caveat = scheme.leavesBodyOut
+    ? ` (${scheme.sendsSecret ? 'credentials only: ' : ''}nothing vouches for the body)`
+    : '';
   return { check: passed('signature', label + until + caveat), secret: match.secret };
 }

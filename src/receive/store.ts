@@ -17,7 +17,7 @@ export interface Store {
   commit(key: string, owner: string, lifeMs: number): Promise<void>;
   /** Frees the key, if this owner still has the claim. */
   release(key: string, owner: string): Promise<void>;
-  /** For a store that gathers writes: runs `work`, and resolves once all that it wrote would survive a crash. */
+  /** Optional, for a store that gathers writes: runs `work`, and resolves once all that it wrote would survive a crash. */
   durably?<Result>(work: () => Promise<Result>): Promise<Result>;
 }
 

@@ -1,6 +1,6 @@
 import { unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
-import { parseJson, textAt } from '../core/json.ts';
+import { parseJson, scalarAt, textAt } from '../core/json.ts';
 import {
   type Header,
   headerText,
@@ -42,7 +42,7 @@ export function timestampAt(timeMs: number): string {
 /** The id that a receiver will read from this body, if it holds one. */
 export function idInBody(provider: Provider, body: Buffer): string | undefined {
   const path = provider.eventId?.bodyPath;
-  return (path && textAt(parseJson(body), path)) || undefined;
+  return (path && (provider.eventId?.read ? scalarAt : textAt)(parseJson(body), path)) || undefined;
 }
 
 /** An event for a body that the user wrote, taking its id and type from that body where it has them. */

@@ -8,6 +8,7 @@ import {
   type Fields,
   type KeyForm,
   keyOf,
+  keyProblem,
   messagePieces,
   type Recipe,
 } from './recipe.ts';
@@ -42,9 +43,13 @@ function spelt(request: WireRequest, spellings: Spellings, value: string): Heade
   return (used.length > 0 ? used : [spellings[0]]).map((name) => [name, value]);
 }
 
-export function describeDigest({ hash, encoding, prefix }: Recipe): string {
+export function describeDigest({
+  hash,
+  encoding,
+  prefix,
+}: Pick<Recipe, 'hash' | 'encoding' | 'prefix'>): string {
   const bytes = DIGEST_BYTES[hash];
-  const digits = encoding === 'hex' ? `${bytes * 2} hex digits` : `${bytes} bytes in base64`;
+  const digits = encoding === 'hex' ? `${bytes * 2} hex digits` : `${bytes} bytes in ${encoding}`;
   return prefix === '' ? digits : `"${prefix}" and ${digits}`;
 }
 
@@ -131,13 +136,6 @@ export function hmacScheme(
       signatures: itemsOf(valuesOf(request, signatureHeader)).filter((item) => !isTimestampItem(item)),
     }),
 
-    secretProblem(text) {
-      const rest = text.replace(/^whsec_/, '');
-      if (recipe.key === 'base64' && !/^[\w+/-]{2,}={0,2}$/.test(rest))
-        return 'is not base64, with or without "whsec_" before it';
-      if (recipe.key === 'hex' && !/^([\da-f]{2})+$/i.test(rest))
-        return 'is not hex, with or without "whsec_" before it';
-      return recipe.key === 'unprefixed' && rest === '' ? 'has nothing after "whsec_"' : undefined;
-    },
+    secretProblem: (text) => keyProblem(text, recipe.key),
   };
 }

@@ -27,7 +27,7 @@ export interface Recipe {
   readonly key: KeyForm | 'none';
   readonly parts: readonly Part[];
   readonly separator: string;
-  readonly encoding: 'hex' | 'base64';
+  readonly encoding: 'hex' | 'base64' | 'base64url';
   readonly prefix: string;
 }
 
@@ -94,8 +94,22 @@ export function computeDigest(recipe: Recipe, secret: string, fields: Fields): B
 }
 
 /** Node's decoders skip what they cannot read, so only text that comes back the same counts. */
-export function decodeExactly(text: string, encoding: 'hex' | 'base64', length: number): Buffer | undefined {
+export function decodeExactly(
+  text: string,
+  encoding: 'hex' | 'base64' | 'base64url',
+  length: number,
+): Buffer | undefined {
   const bytes = Buffer.from(text, encoding);
   const isExact = bytes.toString(encoding) === (encoding === 'hex' ? text.toLowerCase() : text);
   return isExact && bytes.length === length ? bytes : undefined;
+}
+
+/** Why a secret cannot be read in this form, if it cannot. Node's decoders would use a part of it. */
+export function keyProblem(text: string, form: KeyForm): string | undefined {
+  const rest = text.replace(/^whsec_/, '');
+  if (form === 'base64' && !/^[\w+/-]{2,}={0,2}$/.test(rest))
+    return 'is not base64, with or without "whsec_" before it';
+  if (form === 'hex' && !/^([\da-f]{2})+$/i.test(rest))
+    return 'is not hex, with or without "whsec_" before it';
+  return form === 'unprefixed' && rest === '' ? 'has nothing after "whsec_"' : undefined;
 }

@@ -1,6 +1,7 @@
 import type { WireRequest } from '../core/request.ts';
 import { PublicKey, type Secret } from '../core/secret.ts';
 import type { Fields, Recipe } from './recipe.ts';
+import type { TimeUnit } from './time-unit.ts';
 
 export type Match = { readonly secret: Secret } | { readonly problem: string; readonly isMismatch?: true };
 
@@ -19,6 +20,12 @@ export interface Scheme {
   /** Set when the header holds the secret itself, and so covers neither the body nor the time. */
   readonly sendsSecret?: true;
   readonly signsUrl?: true;
+  /** Nothing vouches for the body. */
+  readonly leavesBodyOut?: true;
+  /** Of the timestamps as they travel. `sign` is always given Unix seconds. */
+  readonly timestampUnit?: TimeUnit;
+  /** The signature alone, for a scheme where it need not end the first header. */
+  signatureIn?(request: WireRequest): string | undefined;
   /** Returns a request, since a scheme may add several headers or change the URL. */
   sign(request: WireRequest, secret: Secret, timestamp: string): WireRequest;
   /** Every timestamp that the request carries. Apart from `match`, since freshness is judged first. */

@@ -27,6 +27,8 @@ export interface RedisOptions {
 }
 
 interface Connection {
+  /** Loading the client's code is no part of a call's deadline. */
+  readonly loading?: Promise<unknown>;
   call(words: string[]): Promise<unknown>;
   isRefusal(error: unknown): boolean;
   drop(): void;
@@ -114,6 +116,7 @@ export class RedisStore implements Store {
   async call(...words: string[]): Promise<unknown> {
     this.#connection ??= this.connect();
     const connection = this.#connection;
+    await connection.loading;
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise<never>((_, reject) => {
       timer = setTimeout(() => reject(new Error('Redis did not answer in time')), DEADLINE_MS);
@@ -137,32 +140,41 @@ export class RedisStore implements Store {
   }
 }
 
-export async function openRedisStore({ url, namespace, tls }: RedisOptions): Promise<RedisStore> {
-  const { createClient, ErrorReply } = await import('@redis/client');
-
-  function connect(): Connection {
-    const socket = { reconnectStrategy: false as const, connectTimeout: DEADLINE_MS };
-    const { hostname } = new URL(url);
-    // Node sends no server name unless it is told to, and hosted Redis picks its certificate by that.
-    const servername = isIP(bareHost(hostname)) ? undefined : hostname;
-    const secure = url.startsWith('rediss:') ? { ...socket, ...tls, servername, tls: true as const } : socket;
+export function connectionTo({ url, tls }: Omit<RedisOptions, 'namespace'>): Connection {
+  const socket = { reconnectStrategy: false as const, connectTimeout: DEADLINE_MS };
+  const { hostname } = new URL(url);
+  // Node sends no server name unless it is told to, and hosted Redis picks its certificate by that.
+  const servername = isIP(bareHost(hostname)) ? undefined : hostname;
+  const secure = url.startsWith('rediss:') ? { ...socket, ...tls, servername, tls: true as const } : socket;
+  const loading = import('@redis/client').then(({ createClient, ErrorReply }) => {
     const client = createClient({ url, socket: secure, disableOfflineQueue: true, RESP: 2 });
-    // Each failure also rejects the call that met it.
-    client.on('error', () => undefined);
-    let ready: Promise<unknown> | undefined;
-    return {
-      async call(words) {
-        // A connection that Redis closed while idle is opened again, rather than costing a delivery.
-        if (!ready || !client.isOpen) ready = client.connect();
-        await ready;
-        return client.sendCommand(words);
-      },
-      isRefusal: (error) => error instanceof ErrorReply && client.isReady,
-      drop: () => (client.isOpen ? client.destroy() : undefined),
-    };
-  }
+    // Each failure also rejects the call that met it. While a call waits, its deadline keeps the process alive.
+    client.on('error', () => undefined).unref();
+    isRefusal = (error) => error instanceof ErrorReply && client.isReady;
+    return client;
+  });
+  let isRefusal = (_error: unknown): boolean => false;
+  let ready: Promise<unknown> | undefined;
+  return {
+    loading,
+    async call(words) {
+      const client = await loading;
+      // A connection that Redis closed while idle is opened again, rather than costing a delivery.
+      if (!ready || !client.isOpen) ready = client.connect();
+      await ready;
+      return client.sendCommand(words);
+    },
+    isRefusal: (error) => isRefusal(error),
+    drop: () =>
+      void loading.then(
+        (client) => client.isOpen && client.destroy(),
+        () => undefined,
+      ),
+  };
+}
 
-  const store = new RedisStore(namespace, connect);
+export async function openRedisStore({ url, namespace, tls }: RedisOptions): Promise<RedisStore> {
+  const store = new RedisStore(namespace, () => connectionTo({ url, tls }));
   try {
     const problem = await store.problem();
     if (problem) throw new Error(problem);

@@ -17,7 +17,7 @@ test('sets up a project whose next command passes, and whose secret is private a
 
   const [, secret] = read(folder, '.env').match(/^ROLCHAT_WEBHOOK_SECRET=([\w-]{86})\n$/);
   expect([read(folder, '.gitignore'), statSync(join(folder, '.env')).mode & 0o777]).toEqual([
-    '.env\n.env.sandbox\nnode_modules/\n',
+    '.env\n.env.sandbox\n.rolchat-claims/\nnode_modules/\n',
     0o600,
   ]);
   expect(stdout + read(folder, '.rolchatrc.json')).not.toContain(secret);
@@ -46,7 +46,7 @@ test('overwrites nothing unasked, and never a secret', async () => {
   expect((await run('init --yes --receiver python --force')).code).toBe(0);
   expect([read(folder, '.env'), read(folder, '.gitignore')]).toEqual([
     'ROLCHAT_WEBHOOK_SECRET=real',
-    'a\r\nb\r\n.env\r\n.env.sandbox\r\n',
+    'a\r\nb\r\n.env\r\n.env.sandbox\r\n.rolchat-claims/\r\n',
   ]);
   expect(read(folder, 'receiver.py')).toBe(read('examples/python', 'receiver.py'));
 });
@@ -122,4 +122,31 @@ test('config show gives each setting with its source, and no secret', async () =
     token: ['***', 'ROLCHAT_API_TOKEN'],
   });
   expect(stdout + (await run('config show')).stdout).not.toContain('hunter2');
+});
+
+test.each([
+  [
+    { 'requirements.txt': 'flask' },
+    '--receiver python',
+    /ROLCHAT_PACKAGE.*setup-python.*pip install -r requirements.txt.*run: rolchat check/s,
+    'npm ci',
+  ],
+  [
+    { 'package.json': '{}', 'pnpm-lock.yaml': '' },
+    '',
+    /pnpm install --frozen-lockfile.*npx --no -- rolchat check.*upload-artifact@v7/s,
+    'npm ci',
+  ],
+])('the workflow installs what a project with %j needs', async (files, flags, expected, absent) => {
+  const { run, read } = project({}, files);
+  await run(`init --yes --ci ${flags}`);
+  expect(read('.github/workflows/webhooks.yml')).toMatch(expected);
+  expect(read('.github/workflows/webhooks.yml')).not.toContain(absent);
+});
+
+test('a Next.js starter goes where its route is', async () => {
+  const { run, read } = project({}, { 'package.json': '{}', 'src/app/page.js': '' });
+  expect((await run('init --yes --receiver next')).stderr).toContain('npm install next <');
+  expect(read('src/app/api/rolchat/route.js')).toContain('rolchat/web');
+  expect(JSON.parse(read('.rolchatrc.json')).target).toBe('http://localhost:3000/api/rolchat');
 });

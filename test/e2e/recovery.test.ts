@@ -226,3 +226,15 @@ test('--new-id refuses a body so deep that its id would stay', async () => {
     stderr: expect.stringContaining('levels deep'),
   });
 });
+
+test('after a wrong target is corrected, a replay to the new one shares its event ids', async () => {
+  const { listen, run, closeApp } = await afterFailing(['evt_1', 'evt_2']);
+  closeApp();
+  const { port, requests } = await app();
+  const { url } = await listen(`-f 127.0.0.1:${port}`);
+  await post(url, delivery({ id: 'evt_2' }));
+  expect((await run(`history replay --failed --to ${port}`)).code).toBe(0);
+  await post(url, delivery({ id: 'evt_1' }));
+  await post((await listen(`-f ${port}`)).url, delivery({ id: 'evt_1' }));
+  expect(idsIn(requests)).toEqual(['evt_2', 'evt_1']);
+});

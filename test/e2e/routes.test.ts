@@ -109,6 +109,9 @@ test.each([
   ['routes:\n  /a: { forwardTo: 18787 }', 'Route /a: http://localhost:18787 is this listener'],
   ['routes:\n  /a: { provider: none, secretEnv: X }', 'Route /a'],
   ['provider: none\nroutes:\n  /a: {}', 'never inherited'],
+  ['routes:\n  /hooks/:id: {}', '/hooks/*'],
+  ['routes: {}', 'is empty'],
+  ['forwardTo: 3000/in\nroutes:\n  /a: {}\n  /b: { provider: none }', 'the route /a guards'],
   ['routes:\n  /a: { secret: x }', 'must not hold'],
   ['provider: telm\nevents: [user.baned]', 'user.banned'],
 ])('%j stops the start', async (config, message) => {

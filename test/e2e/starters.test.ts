@@ -1,40 +1,43 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { eventually, launch, project, SECRET } from '../support/cli.ts';
 import { delivery, freePort, statusOf } from '../support/http.ts';
 import { testWith } from '../support/programs.ts';
 
-// `failure` is a statement that makes the handler fail for as long as a file named "broken" exists.
+// While a file named "broken" exists, `failure` waits for one named "now", and then fails in that language's worst way.
 const STARTERS = [
   {
     program: 'node',
     file: 'node/receiver.mjs',
     command: 'node receiver.mjs',
-    failure: `if ((await import('node:fs')).existsSync('broken')) throw new Error('broken');`,
+    failure: `if (existsSync('broken')) { writeFileSync('began', ''); while (!existsSync('now')) await new Promise((done) => setTimeout(done, 10)); throw new Error('broken'); }`,
   },
   {
     program: 'python3',
     file: 'python/receiver.py',
     command: 'python3 receiver.py',
-    failure: '    assert not os.path.exists("broken")',
+    failure:
+      '    while os.path.exists("broken"): Path("began").touch(); time.sleep(0.01); assert not os.path.exists("now")',
   },
   {
     program: 'go',
     file: 'go/receiver.go',
     command: 'go run receiver.go',
-    failure: 'if _, err := os.Stat("broken"); err == nil { panic("broken") }',
+    failure:
+      'for _, err := os.Stat("broken"); err == nil; time.Sleep(1e7) { os.WriteFile("began", nil, 0o600); if _, err := os.Stat("now"); err == nil { panic("broken") } }',
   },
   {
     program: 'ruby',
     file: 'ruby/receiver.rb',
     command: 'ruby receiver.rb',
-    failure: `raise 'broken' if File.exist?('broken')`,
+    failure: `(FileUtils.touch('began'); sleep 0.01; require 'no/such/gem' if File.exist?('now')) while File.exist?('broken')`,
   },
   {
     program: 'php',
     file: 'php/receiver.php',
     command: 'php -S 127.0.0.1:$PORT receiver.php',
-    failure: `if (file_exists('broken')) throw new Exception('broken');`,
+    failure: `while (file_exists('broken')) { touch('began'); usleep(10000); if (file_exists('now')) die('broken'); }`,
   },
 ];
 
@@ -45,8 +48,7 @@ describe.each(STARTERS)('$file', ({ program, file, command, failure }) => {
   function copy(text = source) {
     const here = project({});
     here.write(file.split('/')[1], text);
-    // PHP keeps its claims under TMPDIR.
-    return { ...here, variables: { TMPDIR: here.folder } };
+    return { ...here, variables: { PHP_CLI_SERVER_WORKERS: '4' } };
   }
 
   async function start(here, variables) {
@@ -58,31 +60,80 @@ describe.each(STARTERS)('$file', ({ program, file, command, failure }) => {
     return { running, send: (request) => statusOf(`http://127.0.0.1:${port}/any/path`, request) };
   }
 
-  async function serve(here) {
-    const server = await start(here, { ROLCHAT_WEBHOOK_SECRET: SECRET, ROLCHAT_WEBHOOK_SECRET_PREVIOUS: '' });
+  async function serve(here, variables) {
+    const server = await start(here, {
+      ROLCHAT_WEBHOOK_SECRET: SECRET,
+      ROLCHAT_WEBHOOK_SECRET_PREVIOUS: '',
+      ...variables,
+    });
     await eventually(() => server.send({ body: '' }));
     return server;
   }
 
-  test('passes check --strict', async () => {
+  test('passes check --strict, with its effects counted', async () => {
     const here = copy();
-    const args = ['check', String(await freePort()), '--strict', '--json', '--run', command];
+    const count = 'grep -c "handled $ROLCHAT_EVENT_ID" log || true';
+    const args = [
+      'check',
+      String(await freePort()),
+      '--strict',
+      '--json',
+      '--run',
+      `${command} > log`,
+      '--count-effects',
+      count,
+    ];
     const { code, stdout, stderr } = await here.run(args, { env: here.variables });
     expect(code, stdout + stderr).toBe(0);
   });
 
-  test('handles an event once, on the retry after its handler failed', async () => {
-    const here = copy(source.replace(/^.*["`]handled.*$/m, (line) => `${failure}\n${line}`));
+  test('acknowledges nothing while its handler is slowly failing, and handles the retry once', async () => {
+    const here = copy(
+      source.replace(/^.*["`]handled [$#{"].*$|^.*"handled", event.*$/m, (line) => `${failure}\n${line}`),
+    );
     const broken = here.write('broken', '');
     const { running, send } = await serve(here);
-    expect(await send(delivery({ id: 'evt_1' }))).toBe(500);
+    const first = send(delivery({ id: 'evt_1' }));
+    await expect.poll(() => existsSync(join(here.folder, 'began'))).toBe(true);
+    expect(await send(delivery({ id: 'evt_1' }))).toBe(503);
+    here.write('now', '');
+    expect(await first).toBe(500);
 
     rmSync(broken);
-    const retries = Array.from({ length: 20 }, () => send(delivery({ id: 'evt_1' })));
-    expect(await Promise.all(retries)).toEqual(Array(20).fill(200));
-    await send(delivery({ id: 'evt_1', headers: { 'X-RolChat-Event-Id': 'evt_changed' } }));
+    const retries = await Promise.all(Array.from({ length: 20 }, () => send(delivery({ id: 'evt_1' }))));
+    expect(retries.filter((status) => status !== 200 && status !== 503)).toEqual([]);
+    expect(await send(delivery({ id: 'evt_1', headers: { 'X-RolChat-Event-Id': 'evt_changed' } }))).toBe(200);
     await send(delivery({ id: 'evt_2' }));
     await expect.poll(() => running.stdout).toBe('handled evt_1\nhandled evt_2\n');
+  });
+
+  test('remembers an event after a kill, and shares nothing with another app', async () => {
+    const [here, request] = [copy(), delivery({ id: 'evt_1' })];
+    const before = await serve(here);
+    await before.send(request);
+    process.kill(-before.running.child.pid, 'SIGKILL');
+    await before.running.ended;
+    const [after, other] = [await serve(here), await serve(copy())];
+    expect([
+      await after.send(request),
+      await after.send(delivery({ id: 'evt_1' })),
+      await other.send(request),
+    ]).toEqual([409, 200, 200]);
+    await after.send(delivery({ id: 'evt_2' }));
+    await expect
+      .poll(() => [after.running.stdout, other.running.stdout])
+      .toEqual(['handled evt_2\n', 'handled evt_1\n']);
+  });
+
+  test.each([
+    ['2020-01-01T00:00:00Z', 401],
+    ['2999-01-01T00:00:00Z', 200],
+  ])('with the previous secret valid until %s, it gives %d', async (until, status) => {
+    const { send } = await serve(copy(), {
+      ROLCHAT_WEBHOOK_SECRET_PREVIOUS: 'older',
+      ROLCHAT_WEBHOOK_SECRET_PREVIOUS_UNTIL: until,
+    });
+    expect(await send(delivery({ secret: 'older' }))).toBe(status);
   });
 
   test('takes 5 MB and no more, whole or chunked', async () => {

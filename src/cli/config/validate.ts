@@ -40,18 +40,22 @@ function describeIssue(issue: v.BaseIssue<unknown>, name: string): Failure {
 }
 
 function refuseBadPaths(paths: readonly string[], name: string): void {
-  const bad = paths.find((path) => !/^(?=\/)(?!.*\/\.\.?(\/|$))((?![?#*\\])[!-~])*(\/\*)?$/.test(path));
+  if (paths.length === 0)
+    throw usageFailure('invalid_config', `"routes" in ${name} is empty.`, 'Add a route, or leave it out.');
+  const bad = paths.find(
+    (path) => !/^(?=\/)(?!.*\/(\.\.?(\/|$)|[:{[]))((?![?#*\\])[!-~])*(\/\*)?$/.test(path),
+  );
   if (bad !== undefined)
     throw usageFailure(
       'invalid_config',
       `The route ${quoted(bad)} in ${name} is not a path.`,
-      'It starts with /, is percent-encoded, has no query, and may end in /*.',
+      'It starts with /, is percent-encoded, has no query, and may end in /*. Write /hooks/* for /hooks/:id.',
     );
   const clash = clashIn(paths);
   if (clash)
     throw usageFailure(
       'invalid_config',
-      `The routes ${clash.join(' and ')} in ${name} are one path to many apps.`,
+      `The routes ${clash.join(' and ')} in ${name} differ so little that an app may take them for one path.`,
       'Keep one of them.',
     );
 }
@@ -60,7 +64,7 @@ export function validateConfig(content: unknown, name: string): ConfigFile {
   // valibot would take a list for an object with no keys.
   const result = v.safeParse(configSchema, Array.isArray(content) ? null : content, { abortEarly: true });
   if (!result.success) throw describeIssue(result.issues[0], name);
-  for (const { routes = {} } of [result.output, ...Object.values(result.output.profiles ?? {})])
-    refuseBadPaths(Object.keys(routes), name);
+  for (const { routes } of [result.output, ...Object.values(result.output.profiles ?? {})])
+    if (routes) refuseBadPaths(Object.keys(routes), name);
   return result.output;
 }

@@ -42,20 +42,45 @@ export interface ReplaySetUp extends ForwardOptions, TlsOptions {
   readonly isSecretStated?: boolean;
 }
 
-/** A delivery from before there were routes belongs to the route that has taken its place, if one has. */
-export function storedRouteOf({ project }: Cli, history: History, delivery: RecordedDelivery): StoredRoute {
-  const recorded = history.routes.find(delivery.routeId ?? NO_ROUTE);
-  if (recorded) return recorded;
-  const { provider, app, localUrl } = delivery;
-  const heir = [...history.routes.all().values()].findLast(
+/** The latest route of a project that would take this delivery, and hand it to this app. */
+function routeTo(
+  history: History,
+  { provider, localUrl }: RecordedDelivery,
+  project: string | undefined,
+  app: string | undefined,
+): StoredRoute | undefined {
+  const takesPath = ({ path }: StoredRoute): boolean => matcher([[path, true]])(pathOf(localUrl)) === true;
+  return [...history.routes.all().values()].findLast(
     (route) =>
       route.provider === provider &&
       route.project === project &&
-      matcher([[route.path, true]])(pathOf(localUrl)) &&
-      (!app || !route.target || isSameServer(route.target, app.url)),
+      takesPath(route) &&
+      (!app || (route.target && isSameServer(route.target, app))),
   );
-  const target = heir?.target ?? (app && withQuery(app.url, ''));
-  return { path: ANY_PATH, provider, scope: '', limits: DEFAULT_HISTORY_LIMITS, ...heir, target };
+}
+
+/**
+ * Whose event ids a replay counts among. Where another route now serves its app, the sender's retries go there:
+ * after a corrected target, say, or for a delivery from before there were routes.
+ */
+export function storedRouteOf(
+  { project }: Cli,
+  history: History,
+  delivery: RecordedDelivery,
+  to?: string,
+): StoredRoute {
+  const recorded = history.routes.find(delivery.routeId ?? NO_ROUTE);
+  const hasMoved = to !== undefined && !(recorded?.target && isSameServer(recorded.target, to));
+  const heir = hasMoved && routeTo(history, delivery, recorded ? recorded.project : project, to);
+  const { provider, app } = delivery;
+  const unrouted = {
+    path: ANY_PATH,
+    provider,
+    scope: '',
+    limits: DEFAULT_HISTORY_LIMITS,
+    target: app && withQuery(app.url, ''),
+  };
+  return heir || recorded || routeTo(history, delivery, project, app?.url) || unrouted;
 }
 
 /** `--to` with no path keeps the one that the route's app got. Naming the listener itself means its app. */
@@ -154,7 +179,12 @@ export function replayRoutes(
     isStated: boolean,
   ): Promise<ReplayRoute> {
     const provider = providerNamed(cli, route.provider);
-    const found = await secretsOfRoute(cli, route, delivery, isStated);
+    const found = await secretsOfRoute(
+      cli,
+      { ...route, target: setUp.to ? undefined : route.target },
+      delivery,
+      isStated,
+    );
     // The inspector keeps its routes for as long as it runs, and a secret may be revoked meanwhile.
     const secrets = found ? liveSecrets(cli, provider, found, () => undefined) : fixedSecrets([]);
     const stored = targetFor(route, delivery, setUp.to);
@@ -197,7 +227,7 @@ export function replayRoutes(
   }
 
   return async (delivery, mode) => {
-    const route = storedRouteOf(cli, history, delivery);
+    const route = storedRouteOf(cli, history, delivery, setUp.to);
     if (route.path === '')
       throw usageFailure(
         'not_replayable',

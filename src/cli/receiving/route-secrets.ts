@@ -46,7 +46,8 @@ export async function secretsOfRoute(
   const recorded = secretAddress && (await orNothing(() => secretsAt(cli, secretAddress)));
   if (recorded) return usable(provider, recorded);
 
-  const isOurs = project === undefined || project === cli.project;
+  // Nothing says whose app it was that a delivery from before there were routes went to.
+  const isOurs = project === undefined ? !(route.scope === '' && route.target) : project === cli.project;
   const own = isOurs && matcher(configuredRoutes(cli))(pathOf(delivery.localUrl));
   const here = own ? onRoute(cli, route.path, own) : cli;
   const options = resolveFlags({ ...secretFlags, ...verifyingFlags }, here.setting, now);

@@ -7,6 +7,7 @@ const OTHER_FOLDER = '--state-dir names another folder.';
 const FLAG_HINTS: Readonly<Record<string, string>> = {
   api_unauthorized: 'It comes from --token or ROLCHAT_API_TOKEN.',
   invalid_capture: 'For a body alone, use --body with -H.',
+  app_down: 'If it has moved, name it with --to.',
   no_app: 'Name your app with --to.',
   masked_query: 'Name your app with --to, with that query in its URL.',
   unverified_delivery:

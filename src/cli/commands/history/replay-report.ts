@@ -1,11 +1,11 @@
 import { succeeded } from '../../../core/answer.ts';
+import { isUnsigned } from '../../../core/checks.ts';
 import type { Failure } from '../../../core/errors.ts';
 import { maskUrl } from '../../../core/mask.ts';
 import { printable } from '../../../core/text.ts';
 import { count } from '../../../core/units.ts';
 import type { Delivery, RecordedDelivery } from '../../../history/delivery.ts';
 import { answerJson } from '../../../history/delivery-json.ts';
-import { ANY_PATH } from '../../../history/stored-route.ts';
 import type { ReplayStep } from '../../../listen/replay-many.ts';
 import type { Cli } from '../../command.ts';
 import type { ExitCode } from '../../context.ts';
@@ -94,7 +94,9 @@ export class ReplayReport {
     else {
       out.print(
         printable(
-          [id, route === ANY_PATH ? '' : route, original?.eventType, eventId].filter(Boolean).join('  '),
+          [id, route, original && isUnsigned(original) && 'unverified', original?.eventType, eventId]
+            .filter(Boolean)
+            .join('  '),
         ),
       );
       if (app) out.print(`  ${answerSummary(out, app.answer)}`, ...answerBodyLines(out, app.answer, 4));

@@ -6,10 +6,12 @@ import type { Context } from '../../context.ts';
 import { commandWord } from '../../render/command-line.ts';
 import { checkWords, textOf, USUAL_START } from './plan.ts';
 import type { Answers } from './questions.ts';
+import { STARTERS } from './starters.ts';
+import { isNodeProject } from './workflow.ts';
 
-function dependsOnRolchat(context: Context): boolean {
+function dependsOn(context: Context, name: string): boolean {
   const manifest = parseJson(textOf(context, 'package.json'));
-  return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, 'rolchat']));
+  return ['devDependencies', 'dependencies'].some((kind) => textAt(manifest, [kind, name]));
 }
 
 /** `root` is the way from here to the project's root, where a starter is. */
@@ -30,7 +32,18 @@ export function printNextSteps({ terminal, context }: Cli, answers: Answers, nex
     terminal.note(
       `The workflow starts your receiver with "${USUAL_START}". Edit it if yours starts otherwise.`,
     );
-  if (ci && !dependsOnRolchat(context))
+  const packages = receiver && STARTERS[receiver].packages;
+  const lacking = (packages ? [...packages, 'rolchat'] : []).filter((name) => !dependsOn(context, name));
+  if (lacking.length > 0)
+    terminal.suggest(
+      'The receiver needs these packages:',
+      `npm install ${lacking.join(' ').replace('rolchat', '<the git URL of rolchat, or its tarball>')}`,
+    );
+  else if (ci && !isNodeProject(context.cwd, receiver))
+    terminal.note(
+      "The workflow installs rolchat from the repository variable ROLCHAT_PACKAGE. Set that to rolchat's git URL, or its tarball's.",
+    );
+  else if (ci && !dependsOn(context, 'rolchat'))
     terminal.suggest(
       'The workflow needs rolchat as a dev dependency. Add it, and commit the lockfile:',
       'npm install --save-dev <the git URL of rolchat, or its tarball>',

@@ -1,17 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
-import { shellWord } from '../../../capture/curl.ts';
 import { usageFailure } from '../../../core/errors.ts';
 import { packageFile } from '../../../core/package.ts';
 import { dotenvLine } from '../../config/dotenv-text.ts';
-import { isFile, repositoryOf } from '../../config/project.ts';
+import { isFile } from '../../config/project.ts';
 import type { Settings } from '../../config/schema.ts';
 import { dotenvReader, SANDBOX_ENV_FILE, SECRET_VARIABLE } from '../../config/variables.ts';
 import type { Context } from '../../context.ts';
 import { readText } from '../../files.ts';
 import { wouldBeCommitted } from '../../git.ts';
 import type { Answers } from './questions.ts';
-import { exampleText, STARTERS } from './starters.ts';
+import { CLAIMS_FOLDER, STARTERS, starterFile } from './starters.ts';
+import { workflowFile } from './workflow.ts';
 
 export const CONFIG_FILE = '.rolchatrc.json';
 export const USUAL_START = 'npm start';
@@ -51,11 +51,15 @@ function addedLines(path: string, existing: string, lines: readonly string[]): P
   return { path, isAddition: true, content: start + lines.join(lineEnd) + lineEnd };
 }
 
-function ignoreRules(context: Context, secretPath: string | undefined, { ci }: Answers): PlannedFile[] {
+function ignoreRules(
+  context: Context,
+  secretPath: string | undefined,
+  { ci, receiver }: Answers,
+): PlannedFile[] {
   const existing = textOf(context, '.gitignore');
   const rules = existing.split(/\r?\n/).map((line) => line.trimEnd().replace(/^\//, ''));
   const own = secretPath && !secretPath.startsWith('..') ? secretPath : [];
-  const wanted = [own, SANDBOX_ENV_FILE, ci ? 'node_modules/' : []].flat();
+  const wanted = [own, SANDBOX_ENV_FILE, receiver ? CLAIMS_FOLDER : [], ci ? 'node_modules/' : []].flat();
   // A rule with a final slash covers only a folder, and a later rule may undo it, which git knows best.
   const isListed = (path: string): boolean => rules.some((rule) => path === rule || path === `${rule}/`);
   const missing = wanted.filter((path) => !isListed(path) || wouldBeCommitted(context, path));
@@ -84,20 +88,6 @@ export function checkWords({ receiver }: Answers): string[] {
   return ['rolchat', 'check', '--run', receiver ? STARTERS[receiver].command : USUAL_START];
 }
 
-/** GitHub reads workflows at the root of the repository only, which may be above the project's. */
-function workflowFile({ cwd }: Context, answers: Answers): PlannedFile {
-  const repository = repositoryOf(cwd) ?? cwd;
-  const folder = relative(repository, cwd).replaceAll(sep, '/');
-  const head = '# The project needs rolchat among its dev dependencies, for `npm ci` to install it.\n';
-  const defaults = folder && `defaults:\n  run:\n    working-directory: ${JSON.stringify(folder)}\n\n`;
-  const content = exampleText('github-actions.yml')
-    .replace(/^(#.*\n)+/, head)
-    .replace(/^jobs:/m, (jobs) => defaults + jobs)
-    .replace(/(?<=path: )\S+$/m, (report) => (folder ? JSON.stringify(`${folder}/${report}`) : report))
-    .replace(/rolchat check .* --junit/, () => `${checkWords(answers).map(shellWord).join(' ')} --junit`);
-  return { path: relative(cwd, join(repository, '.github/workflows/webhooks.yml')), content };
-}
-
 export async function planFiles(
   context: Context,
   answers: Answers,
@@ -109,9 +99,7 @@ export async function planFiles(
     // Before the secret, which is then never there without its rule.
     ...ignoreRules(context, place.secretFile ?? place.dotenv, answers),
     ...(await secretFile(context, place, secret)),
-    ...(receiver
-      ? [{ path: STARTERS[receiver].file, content: exampleText(receiver, STARTERS[receiver].file) }]
-      : []),
-    ...(ci ? [workflowFile(context, answers)] : []),
+    ...(receiver ? [starterFile(context.cwd, receiver, answers.target)] : []),
+    ...(ci ? [workflowFile(context.cwd, receiver, checkWords(answers))] : []),
   ];
 }

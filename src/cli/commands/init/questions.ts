@@ -5,7 +5,7 @@ import { type Flag, longName, type OptionsOf, optional, toggle } from '../../fla
 import { oneOf, target } from '../../flags/parsers.ts';
 import { apiFlags } from '../../platform/flags.ts';
 import { choose, enter, isAgreed } from '../../prompts.ts';
-import { STARTERS, type StarterLanguage } from './starters.ts';
+import { STARTERS, type StarterLanguage, starterTarget } from './starters.ts';
 
 const SECRET_PLACES = {
   dotenv: 'in .env',
@@ -28,7 +28,7 @@ export const initFlags = {
   apiUrl: optional('--api-url <url>', "the base URL of RolChat's API", target),
   pluginId: { ...apiFlags.pluginId, env: undefined, configKey: undefined },
   receiver: optional(
-    '--receiver <language>',
+    '--receiver <name>',
     'write a starter receiver for RolChat plugin webhooks',
     oneOf(LANGUAGES),
   ),
@@ -109,6 +109,7 @@ export async function askQuestions(cli: Cli, options: OptionsOf<typeof initFlags
   const language =
     options.receiver ??
     (isPlugin ? await one(initFlags.receiver, 'Write a starter receiver?', named(LANGUAGES)) : 'none');
+  const receiver = language === 'none' ? undefined : language;
   const ci =
     options.ci ||
     (!options.noCi &&
@@ -116,11 +117,11 @@ export async function askQuestions(cli: Cli, options: OptionsOf<typeof initFlags
       (await isAgreed(cli, 'Write a GitHub Actions workflow that runs check?', '--ci or --no-ci')));
   return {
     provider,
-    target: to,
+    target: starterTarget(receiver, to),
     secretIn,
     apiUrl,
     pluginId,
-    receiver: language === 'none' ? undefined : language,
+    receiver,
     ci,
   };
 }

@@ -2,10 +2,12 @@ import { isIPv6 } from 'node:net';
 import { isLoopback } from '../../../core/address.ts';
 import { usageFailure } from '../../../core/errors.ts';
 import { maskUrl } from '../../../core/mask.ts';
-import { isSameServer } from '../../../core/target.ts';
+import { pathOf } from '../../../core/request.ts';
+import { hasPath, isSameServer, withPathOf } from '../../../core/target.ts';
 import { MB } from '../../../core/units.ts';
 import type { StoredRoute } from '../../../history/stored-route.ts';
 import { ANY_PATH, scopeOf } from '../../../history/stored-route.ts';
+import { matcher } from '../../../listen/router.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import { refuseUnknownTypes } from '../../../providers/registry.ts';
 import type { Cli } from '../../command.ts';
@@ -127,6 +129,26 @@ async function plan(cli: Cli, path: string): Promise<RoutePlan> {
   };
 }
 
+/** An app behind a guarded route may count on its checks. */
+function refuseSideDoor({ path, target }: StoredRoute, plans: readonly RoutePlan[]): void {
+  if (!target || (!hasPath(target) && path.endsWith('/*'))) return;
+  const reached = pathOf(withPathOf(target, path));
+  const guard = plans.find(
+    ({ provider, stored }) =>
+      !provider.isUnsigned &&
+      stored.target &&
+      isSameServer(stored.target, target) &&
+      matcher([[pathOf(withPathOf(stored.target, stored.path)), true]])(reached) &&
+      (hasPath(target) || hasPath(stored.target)),
+  );
+  if (guard)
+    throw usageFailure(
+      'invalid_config',
+      `Route ${path}: It takes unsigned requests to ${reached} in your app, which the route ${guard.stored.path} guards.`,
+      'Give it a "forwardTo" of its own.',
+    );
+}
+
 function refuseConflicts(cli: Cli, options: ListenOptions, plans: readonly RoutePlan[]): void {
   const isGiven = (flag: Flag<unknown>): boolean => cli.setting(flag).origin === 'flag';
   if (options.noForward && isGiven(listenFlags.forwardTo))
@@ -142,6 +164,7 @@ function refuseConflicts(cli: Cli, options: ListenOptions, plans: readonly Route
       `${longName(idle)} is for what is forwarded.`,
       'Add --forward-to.',
     );
+  for (const open of plans.filter(({ provider }) => provider.isUnsigned)) refuseSideDoor(open.stored, plans);
   if (isRedisUrl(options.store) && options.namespace === undefined)
     throw usageFailure(
       'no_namespace',

@@ -1,0 +1,24 @@
+import { systemClock } from '../core/clock.ts';
+import { createMemoryStore } from '../receive/memory-store.ts';
+import type { Store } from '../receive/store.ts';
+
+export type { Check } from '../core/checks.ts';
+export type { ProviderRecipe } from '../providers/recipe.ts';
+export type { Store } from '../receive/store.ts';
+export { defineProvider } from './options.ts';
+export { createReceiver } from './receiver.ts';
+export { sign } from './sign.ts';
+export type {
+  DefinedProvider,
+  EventContext,
+  Receiver,
+  RolChatEvent,
+  TelmEvent,
+  WebhookOptions,
+} from './types.ts';
+export { verify } from './verify.ts';
+
+/** For tests: it forgets on a restart, and no other process sees it. With `maxKeys` in it, deliveries get 503. */
+export function memoryStore({ maxKeys = 500_000 }: { readonly maxKeys?: number } = {}): Store {
+  return createMemoryStore(systemClock, maxKeys);
+}

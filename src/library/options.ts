@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import { Failure } from '../core/errors.ts';
+import type { Header, WireRequest } from '../core/request.ts';
+import { FORM_TYPE, mediaType, queryOf } from '../core/request.ts';
+import { PublicKey, Secret } from '../core/secret.ts';
+import { didYouMean } from '../core/suggest.ts';
+import { quoted } from '../core/text.ts';
+import { providerFromRecipe } from '../providers/from-recipe.ts';
+import type { Provider } from '../providers/provider.ts';
+import type { ProviderRecipe } from '../providers/recipe.ts';
+import { allProviders, defaultProvider } from '../providers/registry.ts';
+import { refuseUnusable } from '../receive/secret-source.ts';
+import { canSign } from '../signing/scheme.ts';
+import type { Credentials, DefinedProvider, HeadersInput, SecretEntry, Time } from './types.ts';
+
+/** No real time is under this many milliseconds, or over this many seconds. */
+const SECONDS_OR_MS = 1e11;
+
+const defined = new WeakMap<DefinedProvider, Provider>();
+let builtIn: Map<string, Provider> | undefined;
+
+/** Our own errors carry a hint apart from the message, which only the command line prints. */
+export function withHint<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Failure ? new TypeError(`${error.message} ${error.hint}`.trim()) : error;
+  }
+}
+
+/** Describes a sender as data. Throws for a recipe that is wrong or unsafe. */
+export function defineProvider(recipe: ProviderRecipe): DefinedProvider {
+  const handle = { kind: 'rolchat provider' } as const;
+  // The id is part of each key in the store, so it must outlast a change of tolerance or algorithm.
+  const id = `custom-${createHash('sha256').update(String(recipe?.signature).toLowerCase()).digest('hex').slice(0, 8)}`;
+  defined.set(
+    handle,
+    withHint(() => providerFromRecipe(id, recipe, { name: 'This sender' })),
+  );
+  return handle;
+}
+
+export function providerOf({ provider = defaultProvider.id }: Credentials): Provider {
+  builtIn ??= new Map(allProviders().map((each) => [each.id, each]));
+  const found = typeof provider === 'string' ? builtIn.get(provider) : defined.get(provider);
+  if (found) return found;
+  if (typeof provider !== 'string')
+    throw new TypeError('"provider" takes an id, or what defineProvider() returns.');
+  throw new TypeError(
+    `There is no provider ${quoted(provider)}. ${didYouMean(provider, [...builtIn.keys()])}`.trim(),
+  );
+}
+
+export function millisecondsOf(time: Time, option: string): number {
+  const number = typeof time === 'string' && !/^\d+$/.test(time) ? Date.parse(time) : Number(time);
+  if (Number.isNaN(number)) throw new TypeError(`"${option}" is not a time.`);
+  return number < SECONDS_OR_MS && !(time instanceof Date) ? number * 1000 : number;
+}
+
+function secretOf(entry: SecretEntry | undefined, index: number): Secret[] {
+  const { secret, until } =
+    typeof entry === 'object' && entry !== null && 'secret' in entry
+      ? entry
+      : { secret: entry, until: undefined };
+  if (secret === undefined && index > 0) return [];
+  if (typeof secret !== 'string')
+    throw new TypeError(
+      '"secret" is missing, or is not text. If it comes from a variable, check that this is set.',
+    );
+  return [
+    new Secret(
+      secret,
+      index === 0 ? 'current secret' : 'previous secret',
+      until === undefined || until === '' ? undefined : millisecondsOf(until, 'until'),
+    ),
+  ];
+}
+
+export function secretsOf(provider: Provider, { secret, publicKey }: Credentials): Secret[] {
+  const keys = [publicKey ?? []].flat().map((key) => new PublicKey(key));
+  const secrets = secret === undefined && keys.length > 0 ? [] : [secret].flat().flatMap(secretOf);
+  if (secrets.some((each) => !canSign(provider.scheme, each)))
+    throw new TypeError('"secret" is a public key. Give it as "publicKey".');
+  withHint(() => refuseUnusable(provider, [...secrets, ...keys]));
+  return [...secrets, ...keys];
+}
+
+export function headersOf(given: HeadersInput | undefined): Header[] {
+  const headers: Header[] = [];
+  const entries =
+    typeof given === 'object' && given !== null
+      ? Symbol.iterator in given
+        ? given
+        : Object.entries(given)
+      : [];
+  for (const entry of entries) {
+    const [name, value] = Array.isArray(entry) ? entry : [];
+    if (typeof name !== 'string') continue;
+    for (const each of Array.isArray(value) ? value : [value]) {
+      if (typeof each === 'string' || typeof each === 'number') headers.push([name, String(each)]);
+    }
+  }
+  return headers;
+}
+
+/** `undefined` for whatever is neither bytes nor text. */
+export function bytesOf(body: unknown): Buffer | undefined {
+  if (Buffer.isBuffer(body)) return body;
+  if (ArrayBuffer.isView(body)) return Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+  if (body instanceof ArrayBuffer) return Buffer.from(body);
+  return typeof body === 'string' ? Buffer.from(body) : undefined;
+}
+
+export function eventOf(request: WireRequest, json: unknown): unknown {
+  if (json !== undefined) return json;
+  if (request.method === 'GET') return Object.fromEntries(new URLSearchParams(queryOf(request.url)));
+  return mediaType(request) === FORM_TYPE
+    ? Object.fromEntries(new URLSearchParams(request.body.toString()))
+    : undefined;
+}

@@ -1,0 +1,47 @@
+import type { Check } from '../core/checks.ts';
+import { allFive, failed } from '../core/checks.ts';
+import { judgeRequest } from '../receive/judge-capture.ts';
+import { bytesOf, eventOf, headersOf, millisecondsOf, providerOf, secretsOf } from './options.ts';
+import type { Credentials, EventOf, ProviderOption, Time, WebhookRequest } from './types.ts';
+
+export interface VerifyOptions<Provider extends ProviderOption = 'rolchat'>
+  extends Credentials<Provider>,
+    WebhookRequest {
+  /** Judges freshness as of this time. */
+  readonly now?: Time;
+}
+
+export type Verdict<Event> = { readonly checks: readonly Check[] } & (
+  | { readonly valid: true; readonly event: Event }
+  | { readonly valid: false; readonly event: undefined }
+);
+
+const NOT_RAW = failed(
+  'signature',
+  'malformed',
+  'the body is neither bytes nor text, so it may have been parsed already',
+);
+
+/**
+ * Checks a request's freshness, signature and form. With no store, it cannot tell a replay or a duplicate.
+ * It throws for a wrong provider or secret, and never for a request.
+ */
+export function verify<Provider extends ProviderOption = 'rolchat'>(
+  options: VerifyOptions<Provider>,
+): Verdict<EventOf<Provider>> {
+  const provider = providerOf(options);
+  const secrets = secretsOf(provider, options);
+  const nowMs = options.now === undefined ? Date.now() : millisecondsOf(options.now, 'now');
+  const body = bytesOf(options.body ?? '');
+  if (!body) return { valid: false, checks: allFive([]).with(1, NOT_RAW), event: undefined };
+
+  const request = {
+    method: options.method ?? 'POST',
+    url: String(options.url ?? '/'),
+    headers: headersOf(options.headers),
+    body,
+  };
+  const { checks, json } = judgeRequest(provider, request, secrets, nowMs);
+  if (checks.some(({ result }) => result === 'failed')) return { valid: false, checks, event: undefined };
+  return { valid: true, checks, event: eventOf(request, json) as EventOf<Provider> };
+}

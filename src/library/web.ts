@@ -1,0 +1,30 @@
+import { createReceiver } from './receiver.ts';
+import type { ProviderOption, WebhookOptions } from './types.ts';
+
+/** Cancelling at the size cap would drop the connection on some servers, before the 413. */
+async function* piecesOf(body: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = body.getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } finally {
+    reader.releaseLock();
+  }
+}
+
+/** A handler for Hono, Next.js, Bun and Deno that runs the five checks, then `onEvent`. It never rejects. */
+export function webhook<Provider extends ProviderOption = 'rolchat'>(
+  options: WebhookOptions<Provider>,
+): (request: Request) => Promise<Response> {
+  const receiver = createReceiver(options);
+  return async (request) => {
+    const { method, url } = request;
+    const source = request.bodyUsed ? undefined : request.body ? piecesOf(request.body) : '';
+    const { status, headers, body } = await receiver.receive({
+      method,
+      url,
+      headers: request.headers,
+      body: source,
+    });
+    return new Response(body.length > 0 ? body : null, { status, headers });
+  };
+}
