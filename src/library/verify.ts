@@ -1,11 +1,13 @@
 import type { Check } from '../core/checks.ts';
 import { allFive, failed } from '../core/checks.ts';
+import type { Secret } from '../core/secret.ts';
+import type { Provider } from '../providers/provider.ts';
 import { judgeRequest } from '../receive/judge-capture.ts';
 import { bytesOf, eventOf, headersOf, millisecondsOf, providerOf, secretsOf } from './options.ts';
 import type { Credentials, EventOf, ProviderOption, Time, WebhookRequest } from './types.ts';
 
-export interface VerifyOptions<Provider extends ProviderOption = 'rolchat'>
-  extends Credentials<Provider>,
+export interface VerifyOptions<Sender extends ProviderOption = 'rolchat'>
+  extends Credentials<Sender>,
     WebhookRequest {
   /** Judges freshness as of this time. */
   readonly now?: Time;
@@ -15,6 +17,19 @@ export type Verdict<Event> = { readonly checks: readonly Check[] } & (
   | { readonly valid: true; readonly event: Event }
   | { readonly valid: false; readonly event: undefined }
 );
+
+/** An app passes the same secret with every request, and its key is worth keeping. */
+const lastUsed = new WeakMap<object, { text: string; secrets: Secret[] }>();
+
+function preparedSecrets(provider: Provider, credentials: Credentials): Secret[] {
+  const { secret: text, publicKey } = credentials;
+  if (typeof text !== 'string' || publicKey !== undefined) return secretsOf(provider, credentials);
+  const last = lastUsed.get(provider);
+  if (last?.text === text) return last.secrets;
+  const secrets = secretsOf(provider, credentials);
+  lastUsed.set(provider, { text, secrets });
+  return secrets;
+}
 
 const NOT_RAW = failed(
   'signature',
@@ -26,11 +41,11 @@ const NOT_RAW = failed(
  * Checks a request's freshness, signature and form. With no store, it cannot tell a replay or a duplicate.
  * It throws for a wrong provider or secret, and never for a request.
  */
-export function verify<Provider extends ProviderOption = 'rolchat'>(
-  options: VerifyOptions<Provider>,
-): Verdict<EventOf<Provider>> {
+export function verify<Sender extends ProviderOption = 'rolchat'>(
+  options: VerifyOptions<Sender>,
+): Verdict<EventOf<Sender>> {
   const provider = providerOf(options);
-  const secrets = secretsOf(provider, options);
+  const secrets = preparedSecrets(provider, options);
   const nowMs = options.now === undefined ? Date.now() : millisecondsOf(options.now, 'now');
   const body = bytesOf(options.body ?? '');
   if (!body) return { valid: false, checks: allFive([]).with(1, NOT_RAW), event: undefined };
@@ -43,5 +58,5 @@ export function verify<Provider extends ProviderOption = 'rolchat'>(
   };
   const { checks, json } = judgeRequest(provider, request, secrets, nowMs);
   if (checks.some(({ result }) => result === 'failed')) return { valid: false, checks, event: undefined };
-  return { valid: true, checks, event: eventOf(request, json) as EventOf<Provider> };
+  return { valid: true, checks, event: eventOf(request, json) as EventOf<Sender> };
 }

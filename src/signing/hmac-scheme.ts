@@ -1,18 +1,17 @@
 import { type Header, header, headerValues, type WireRequest, withHeaders } from '../core/request.ts';
-import { equalDigests, type Secret } from '../core/secret.ts';
+import type { Secret } from '../core/secret.ts';
 import {
   computeDigest,
   DIGEST_BYTES,
   decodeExactly,
-  digestOf,
   type Fields,
   type KeyForm,
-  keyOf,
   keyProblem,
   messagePieces,
   type Recipe,
 } from './recipe.ts';
 import { type Evidence, type Match, MISMATCH, notExactlyOnce, type Scheme } from './scheme.ts';
+import { hmacVerifier } from './verify-hmac.ts';
 
 /** A header's name, followed by any other spelling that the provider uses for it. */
 type Spellings = readonly [string, ...string[]];
@@ -57,16 +56,19 @@ export function hmacScheme(
   spec: HmacSpec,
 ): Scheme & { evidence(request: WireRequest): Evidence; signedBytes(request: WireRequest): Buffer } {
   const { recipe, signatureHeader, timestampHeader, listSeparator, timestampPrefix } = spec;
+  const verifies = hmacVerifier(recipe.hash, recipe.key);
   const isTimestampItem = (item: string): boolean =>
     timestampPrefix !== undefined && item.startsWith(timestampPrefix);
 
   function itemsOf(values: string[]): string[] {
-    return listSeparator === undefined ? values : values.flatMap((value) => value.split(listSeparator));
+    return listSeparator === undefined || values.length === 0
+      ? values
+      : values.join(listSeparator).split(listSeparator);
   }
 
-  function timestamps(request: WireRequest): string[] {
+  function timestamps(request: WireRequest, known?: string[]): string[] {
     if (timestampPrefix === undefined) return valuesOf(request, timestampHeader);
-    const items = itemsOf(valuesOf(request, signatureHeader));
+    const items = known ?? itemsOf(valuesOf(request, signatureHeader));
     return items.filter(isTimestampItem).map((item) => item.slice(timestampPrefix.length));
   }
 
@@ -94,18 +96,12 @@ export function hmacScheme(
     const values = valuesOf(request, signatureHeader);
     const problem = notExactlyOnce(values, signatureHeader[0]);
     if (problem) return { problem };
-    const digests = itemsOf(values)
-      .map(readDigest)
-      .filter((digest) => digest !== undefined);
+    const items = itemsOf(values);
+    const digests = items.map(readDigest).filter((digest) => digest !== undefined);
     if (digests.length === 0) return { problem: `${signatureHeader[0]} is not ${describeDigest(recipe)}` };
 
-    const message = messagePieces(recipe, fieldsOf(request));
-    const secret = secrets.find((candidate) => {
-      const key = keyOf(candidate.reveal(), recipe.key);
-      const expected = digestOf(recipe.hash, key, message);
-      // Anyone can sign with a secret that decodes to nothing.
-      return key.length > 0 && digests.some((digest) => equalDigests(digest, expected));
-    });
+    const message = messagePieces(recipe, fieldsOf(request, timestamps(request, items)[0] ?? ''));
+    const secret = secrets.find((candidate) => verifies(candidate, message, digests));
     return secret ? { secret } : MISMATCH;
   }
 

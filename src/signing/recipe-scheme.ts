@@ -1,7 +1,7 @@
 import { usageFailure } from '../core/errors.ts';
 import type { WireRequest } from '../core/request.ts';
 import { withoutHeaders } from '../core/request.ts';
-import { equalCredentials, equalDigests } from '../core/secret.ts';
+import { equalCredentials, type Secret } from '../core/secret.ts';
 import { describeDigest } from './hmac-scheme.ts';
 import type { KeyPairAlgorithm } from './key-pairs.ts';
 import type { Piece } from './message.ts';
@@ -14,6 +14,7 @@ import type { Scheme } from './scheme.ts';
 import { MISMATCH, notExactlyOnce } from './scheme.ts';
 import type { TimeUnit } from './time-unit.ts';
 import { writeTimestamp } from './time-unit.ts';
+import { hmacVerifier } from './verify-hmac.ts';
 
 /** A provider's recipe, checked and parsed. */
 export interface SchemeSpec {
@@ -36,7 +37,7 @@ interface Method extends Partial<Scheme> {
   readonly form: string;
   make(request: WireRequest, secret: string): string;
   /** `undefined` if none of these has the form of a signature. */
-  matcher(request: WireRequest, signatures: readonly string[]): ((secret: string) => boolean) | undefined;
+  matcher(request: WireRequest, signatures: readonly string[]): ((secret: Secret) => boolean) | undefined;
 }
 
 function timestampsIn({ timestamp, split }: SchemeSpec, request: WireRequest): string[] {
@@ -68,6 +69,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
     encoding,
     signature: [first],
   } = spec;
+  const verifies = hmacVerifier(hash, key);
   const prefix = 'path' in first ? '' : first.prefix;
   return {
     form: describeDigest({ hash, encoding, prefix }),
@@ -77,11 +79,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
       const digests = decodeAll(signatures, encoding, DIGEST_BYTES[hash]);
       if (digests.length === 0) return undefined;
       const message = messageOf(spec, request);
-      return (secret) => {
-        const bytes = keyOf(secret, key);
-        const expected = digestOf(hash, bytes, message);
-        return bytes.length > 0 && digests.some((digest) => equalDigests(digest, expected));
-      };
+      return (secret) => verifies(secret, message, digests);
     },
     evidence(request) {
       const found = readPlaces(spec.signature, request, spec.split).map((text) => prefix + text);
@@ -113,7 +111,7 @@ function keyPair(spec: SchemeSpec, { read, keyForm }: KeyPairAlgorithm): Method 
       const signatures = decodeAll(texts, spec.encoding).slice(0, MAX_SIGNATURES);
       if (signatures.length === 0) return undefined;
       const message = Buffer.concat(messageOf(spec, request));
-      return (secret) => signatures.some((signature) => read(secret)?.verify(message, signature));
+      return (secret) => signatures.some((signature) => read(secret.reveal())?.verify(message, signature));
     },
     secretProblem: problem,
     publicKeyProblem: problem,
@@ -131,7 +129,8 @@ function token({ signature, split }: SchemeSpec): Method {
     matcher: (_request, tokens) =>
       tokens.length === 0
         ? undefined
-        : (secret) => tokens.slice(0, MAX_SIGNATURES).some((given) => equalCredentials(secret, given)),
+        : (secret) =>
+            tokens.slice(0, MAX_SIGNATURES).some((given) => equalCredentials(secret.reveal(), given)),
     credentialIn: (request) => readPlaces(signature, request, split)[0],
     secretProblem: (text) =>
       /^[!-~]([ -~]*[!-~])?$/.test(text)
@@ -196,7 +195,7 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
       if (problem) return { problem };
       const matches = matcher(request, readPlaces(signature, request, split));
       if (!matches) return { problem: `${name} is not ${form}` };
-      const secret = secrets.find((candidate) => matches(candidate.reveal()));
+      const secret = secrets.find(matches);
       return secret ? { secret } : MISMATCH;
     },
     ...particular,
