@@ -66,13 +66,17 @@ const JSON_FIELDS = {
   demo: '`ok`, `deliveries` (each a delivery, with `step`)',
   init: '`files` (`path`, `action`), `next`',
   listen:
-    '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`; "delivery" with a delivery; "dropped" with `count`',
+    '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`, `adminUrl`; "delivery" with a delivery; "attempt" with `id`, `route`, `eventId`, `state`, `attempts`, `problem`, `app`; "dropped" with `count`',
   'history list': '`deliveries`, `otherProjects`',
   'history show': 'A delivery, with `request`; and `deliveries`, a list of that one delivery',
   'history replay':
     '`ok`, `deliveries` (`id`, `route`, `eventId`, `outcome`, `reason`, `url`, `status`, `durationMs`, `body`), `leftOut` (`code`, `message`, `ids`), `alreadyProcessed`, `error`',
   'history export': '`deliveries` (each a delivery, with `request`); with `--format har`, the HAR file',
   'history clear': '`cleared`, `deliveries` (empty)',
+  'queue list':
+    '`entries` (`id`, `route`, `target`, `eventId`, `eventType`, `state`, `attempts`, `receivedAt`, `problem`), `counts`',
+  'queue retry': '`ok`, `entries` (`id`, `result`: "done", "busy" or "unknown")',
+  'queue discard': 'As `queue retry`',
   trigger: `${SENT}; with \`--list\` only \`samples\``,
   send: SENT,
   sign: '`provider`, `timestamp`, `signature`, `headers`, `url`',

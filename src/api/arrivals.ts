@@ -19,7 +19,7 @@ export interface Observed {
 }
 
 export function isGood({ outcome }: RecordedDelivery): boolean {
-  return outcome === 'accepted' || outcome === 'duplicate';
+  return outcome === 'accepted' || outcome === 'queued' || outcome === 'duplicate';
 }
 
 /** A rejected delivery has only its header's word for it. */
@@ -57,7 +57,8 @@ export class Arrivals {
     for (const delivery of deliveries) {
       const { outcome, app, id, eventId = id } = delivery;
       this.observed.arrived += 1;
-      if (outcome !== 'handshake' && outcome !== 'pending') this.observed[outcome] += 1;
+      if (outcome !== 'handshake' && outcome !== 'pending')
+        this.observed[outcome === 'queued' ? 'accepted' : outcome] += 1;
       if (outcome === 'accepted' && app) this.observed.acceptedByApp += 1;
       if (isGood(delivery)) this.goodEvents.add(eventId);
       this.failuresInARow = outcome === 'failed' || outcome === 'rejected' ? this.failuresInARow + 1 : 0;

@@ -1,7 +1,7 @@
 import type { Answer, Reply } from '../core/answer.ts';
+import { retryAfterMs } from '../core/answer.ts';
 import { type Clock, MINUTE, SECOND } from '../core/clock.ts';
 import { Failure } from '../core/errors.ts';
-import { header } from '../core/request.ts';
 import type { Arrivals } from './arrivals.ts';
 import type { PlatformClient } from './platform-client.ts';
 import type { ReplayProgress } from './replay-progress.ts';
@@ -36,11 +36,7 @@ export interface DeadLetterReplay {
 /** Retry-After is seconds or a date. Without it, the wait after a 429 doubles, and a 503 is a failure. */
 function waitAfter(reply: Reply, waitsSoFar: number, nowMs: number): number | undefined {
   if (reply.status !== 429 && reply.status !== 503) return undefined;
-  const text = header(reply, 'Retry-After')?.trim() ?? '';
-  if (/^\d+$/.test(text)) return Number(text) * SECOND;
-  const untilMs = /^[a-z]{3}/i.test(text) ? Date.parse(text.replace(/( GMT)?$/, ' GMT')) : Number.NaN;
-  if (!Number.isNaN(untilMs)) return Math.max(untilMs - nowMs, SECOND);
-  return reply.status === 429 ? 2 ** waitsSoFar * SECOND : undefined;
+  return retryAfterMs(reply, nowMs) ?? (reply.status === 429 ? 2 ** waitsSoFar * SECOND : undefined);
 }
 
 /** Whether the next entry would fare no better. */

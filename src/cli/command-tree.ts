@@ -11,6 +11,7 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
   Receive: {
     listen: async () => (await import('./commands/listen/index.ts')).listen,
     history: async () => (await import('./commands/history/index.ts')).history,
+    queue: async () => (await import('./commands/queue/index.ts')).queue,
   },
   Send: {
     trigger: async () => (await import('./commands/trigger/index.ts')).trigger,

@@ -1,4 +1,5 @@
 import type { Header, WireRequest } from './request.ts';
+import { header } from './request.ts';
 
 export interface Reply {
   readonly status: number;
@@ -60,4 +61,12 @@ export function textReply(status: number, text: string): Reply {
     ['X-Content-Type-Options', 'nosniff'],
   ];
   return { status, headers, body: Buffer.from(text) };
+}
+
+/** The wait that a reply asks for, in seconds or as a date. */
+export function retryAfterMs(reply: Reply, nowMs: number): number | undefined {
+  const text = header(reply, 'Retry-After')?.trim() ?? '';
+  if (/^\d+$/.test(text)) return Number(text) * 1000;
+  const untilMs = /^[a-z]{3}/i.test(text) ? Date.parse(text.replace(/( GMT)?$/, ' GMT')) : Number.NaN;
+  return Number.isNaN(untilMs) ? undefined : Math.max(untilMs - nowMs, 1000);
 }

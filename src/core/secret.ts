@@ -3,6 +3,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 /** The text is private, so that logging or serialising a secret shows its label and nothing else. */
 export class Secret {
   readonly #text: string;
+  #fingerprint: string | undefined;
 
   constructor(
     text: string,
@@ -19,7 +20,8 @@ export class Secret {
 
   /** Tells two secrets apart without showing either. */
   fingerprint(): string {
-    return createHash('sha256').update(this.#text).digest('hex').slice(0, 12);
+    this.#fingerprint ??= createHash('sha256').update(this.#text).digest('hex').slice(0, 12);
+    return this.#fingerprint;
   }
 }
 

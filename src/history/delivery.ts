@@ -12,6 +12,7 @@ export const OUTCOMES = [
   'handshake',
   'failed',
   'pending',
+  'queued',
 ] as const;
 
 export type Outcome = (typeof OUTCOMES)[number];
@@ -42,7 +43,7 @@ export interface Delivery extends Trail {
   readonly app?: { readonly url: string; readonly answer: Answer };
 }
 
-/** What is decided about a request, by the checks or by a handler. Only `accepted` marks its event as processed. */
+/** What is decided about a request, by the checks or by a handler. Only `accepted` and `queued` mark its event as processed. */
 export interface Result extends Pick<Delivery, 'outcome' | 'status' | 'reason' | 'app'> {
   /** Replaces the receiver's own reply. */
   readonly reply?: Reply;

@@ -22,7 +22,7 @@ export type ReplayStep =
       readonly failure: Failure;
     };
 
-const DEFAULT_OUTCOMES: readonly Outcome[] = ['accepted', 'failed'];
+const DEFAULT_OUTCOMES: readonly Outcome[] = ['accepted', 'queued', 'failed'];
 
 /** For each event that matches, the deliveries that could stand for it, best first. Oldest event first. */
 export function chooseEvents(

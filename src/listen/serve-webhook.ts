@@ -67,7 +67,8 @@ export async function serveWebhook(
     refusal: refused,
   });
   if (refused) replyAndDrain(response, reply);
-  else if (delivery.app || !isSuccess(reply.status)) writeReply(response, reply);
+  else if (delivery.app || delivery.outcome === 'queued' || !isSuccess(reply.status))
+    writeReply(response, reply);
   else writeReply(response, { ...reply, headers: [...reply.headers, [OUTCOME_HEADER, delivery.outcome]] });
   return delivery;
 }

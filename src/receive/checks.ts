@@ -52,6 +52,8 @@ export interface EventClaim {
 /** `accepted` means that the event is now to be handled. */
 export interface Verdict extends Trail, Result, Pick<Delivery, 'dedupeId' | 'secretFingerprint'> {
   readonly json?: unknown;
+  /** The one that verified it. */
+  readonly secret?: Secret;
   readonly claim?: EventClaim;
   /** What the store threw, where that is why the request was rejected. */
   readonly error?: unknown;
@@ -100,6 +102,7 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   let dedupeId: string | undefined;
   let secretFingerprint: string | undefined;
   let json: unknown;
+  let secret: Secret | undefined;
 
   function verdict(outcome: Outcome, status: number, more?: Partial<Verdict>): Verdict {
     return {
@@ -112,6 +115,7 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
       dedupeId,
       secretFingerprint,
       json,
+      secret,
       ...more,
     };
   }
@@ -144,7 +148,8 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   if (freshness.result === 'failed') return reject(400, freshness);
   checks.push(freshness);
 
-  const { check: signature, secret } = checkSignature(provider, request, secrets, nowMs);
+  const { check: signature, secret: matched } = checkSignature(provider, request, secrets, nowMs);
+  secret = matched;
   secretFingerprint = fingerprintFor(provider, request, secret);
   if (signature.result === 'failed') return reject(401, signature);
   checks.push(signature);

@@ -18,6 +18,8 @@ export const UNRECORDED = 'unrecorded';
 const UNAVAILABLE: Result = { outcome: 'rejected', status: 503, reason: STORE_DOWN };
 const PENDING: Result = { outcome: 'pending', status: 0, reason: "the app's answer has not been recorded" };
 export const ACCEPTED: Result = { outcome: 'accepted', status: 200 };
+const QUEUED: Result = { outcome: 'queued', status: 200 };
+const QUEUE_FULL: Result = { outcome: 'rejected', status: 503, reason: 'the queue is full' };
 const ACCEPTED_REPLY = jsonReply(200, { outcome: 'accepted' });
 const NO_TRAIL: Trail = { checks: allFive([]), notes: [] };
 
@@ -27,6 +29,8 @@ export interface ReceivedEvent extends Arrival {
   readonly type?: string;
   /** Absent where the body is not JSON. */
   readonly json?: unknown;
+  /** The one that verified it. */
+  readonly secret?: Secret;
   /** Aborts if the event's claim is lost, after which another copy may be handled. */
   readonly signal: AbortSignal;
 }
@@ -41,6 +45,8 @@ export interface ReceiverOptions extends Omit<Checking, 'secrets' | 'allowsRepea
   readonly clock: Clock;
   /** Without one, to record a delivery is to handle it. */
   readonly handler?: Handler;
+  /** Takes events in the handler's place, but for replays and those whose sender reads the answer. `false` means that it is full. */
+  enqueue?(event: Omit<ReceivedEvent, 'signal'>): Promise<boolean>;
   readonly journal?: Journal;
   /** Told what the handler or the store threw. The sender never is. */
   onError?(error: unknown): void;
@@ -91,7 +97,7 @@ function withoutSecret(verdict: Verdict, problem: string): Verdict {
 
 /** The one way from a request to its answer: check, record, handle, then commit or release the event. */
 export function createReceiver(options: ReceiverOptions): Receiver {
-  const { provider, store, journal, clock, handler, onError } = options;
+  const { provider, store, journal, clock, enqueue, onError } = options;
   const secrets = 'held' in options.secrets ? options.secrets : fixedSecrets(options.secrets);
   refuseUnusable(provider, secrets.held().secrets);
   const durably = <Value>(work: () => Promise<Value>): Promise<Value> =>
@@ -142,13 +148,15 @@ export function createReceiver(options: ReceiverOptions): Receiver {
 
   function settle({ claim }: Verdict, { outcome }: Result): Promise<void> | undefined {
     if (!claim) return undefined;
-    return outcome === 'accepted'
+    return outcome === 'accepted' || outcome === 'queued'
       ? store.commit(claim.key, claim.owner, claim.rememberMs)
       : store.release(claim.key, claim.owner);
   }
 
   async function receive(arrival: Arrival): Promise<Receipt> {
     const { request, from, localUrl, replay } = arrival;
+    const isQueued = enqueue && !replay && !provider.readsAnswer?.(request);
+    const handler = isQueued ? undefined : options.handler;
     const receivedAtMs = clock.now();
     const startedAt = performance.now();
     let verdict: Verdict = { ...NO_TRAIL, ...UNAVAILABLE };
@@ -190,6 +198,14 @@ export function createReceiver(options: ReceiverOptions): Receiver {
       await durably(async () => {
         verdict = await judge(arrival, receivedAtMs);
         const isNew = verdict.outcome === 'accepted';
+        // The job comes before the event is marked, so a kill in between repeats it and never loses it.
+        if (isNew && isQueued) {
+          const { eventId, eventType, secret } = verdict;
+          Object.assign(
+            verdict,
+            (await enqueue({ ...arrival, id: eventId, type: eventType, secret })) ? QUEUED : QUEUE_FULL,
+          );
+        }
         if (journal && (isNew || !replay))
           id = await journal.record(describe(isNew && handler ? PENDING : verdict));
         if (!handler) await settle(verdict, verdict);

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import type Libsql from 'libsql';
 import { codeOf, Failure, messageOf, unavailableFailure } from '../core/errors.ts';
+import { KB } from '../core/units.ts';
 import { ensurePrivateFile, stateFailure } from './private-files.ts';
 
 // The only module that touches libsql, which aborts the whole process on a boolean parameter, a lone
@@ -71,6 +72,8 @@ export const IN_MEMORY = ':memory:';
 const DURABLE = `PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON; PRAGMA journal_size_limit = 67108864`;
 const ROWS_PER_INSERT = 32;
+/** A row with more is inserted alone: a statement holds two copies of all that it is given, and keeps one until it next runs. */
+export const LARGE_BODY_BYTES = 64 * KB;
 const OPEN_PATIENCE_MS = 5000;
 
 export function isBusy(error: unknown): boolean {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { checkOf, isUnsigned, isWrongSecret } from '../core/checks.ts';
-import { KB } from '../core/units.ts';
 import type { Delivery, Journal, RecordedDelivery } from '../history/delivery.ts';
 import { deliveryId, sequenceOf } from '../history/delivery.ts';
 import type { Database, Parameter } from './database.ts';
+import { LARGE_BODY_BYTES } from './database.ts';
 import { toRow } from './delivery-row.ts';
 import type { GroupCommit } from './group-commit.ts';
 import { POOLS } from './state-file.ts';
@@ -19,7 +19,7 @@ function sizeOf(row: Record<string, Parameter>): number {
 
 function poolOf(delivery: Delivery): number {
   if (isUnsigned(delivery)) return noise;
-  if (delivery.outcome === 'accepted') return events;
+  if (delivery.outcome === 'accepted' || delivery.outcome === 'queued') return events;
   if (delivery.outcome !== 'failed' && delivery.outcome !== 'pending') return noise;
   return isOwed(delivery) ? undelivered : events;
 }
@@ -42,8 +42,6 @@ function eventKeyOf(scope: string, delivery: Delivery, sequence: number): string
     createHash('sha256').update(`${request.method} ${request.url} `).update(request.body).digest('base64url');
   return `${scope} ${provider} ${dedupeId === undefined ? content() : `id ${dedupeId}`}`;
 }
-
-const LARGE_BODY_BYTES = 64 * KB;
 
 type NewRow = Record<string, Parameter> & { route_id: number; pool: number; size: number };
 
@@ -91,7 +89,6 @@ export class HistoryWriter {
       });
       if (isOwed(delivery))
         this.#unwrittenOwed.push({ sequence, event_key: eventKeyOf(scope, delivery, sequence) });
-      // A statement holds two copies of all that it is given, and keeps one until it next runs.
       if (delivery.request.body.length > LARGE_BODY_BYTES) this.#flush();
       return deliveryId(sequence);
     });

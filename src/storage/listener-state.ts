@@ -8,6 +8,7 @@ import { deliveryId } from '../history/delivery.ts';
 import type { HistoryLimits, StoredRoute } from '../history/stored-route.ts';
 import { ANY_PATH, DEFAULT_HISTORY_LIMITS } from '../history/stored-route.ts';
 import type { Provider } from '../providers/provider.ts';
+import type { QueueEngine } from '../queue/job.ts';
 import { createMemoryStore } from '../receive/memory-store.ts';
 import type { Store } from '../receive/store.ts';
 import { databaseFailure, IN_MEMORY, openDatabase } from './database.ts';
@@ -19,6 +20,7 @@ import { OWNER_ONLY } from './private-files.ts';
 import type { RedisStore } from './redis-store.ts';
 import { Routes } from './routes.ts';
 import { SqliteClaims } from './sqlite-claims.ts';
+import { SqliteQueue } from './sqlite-queue.ts';
 import { reservePath, STATE_SCHEMA, stateFilePath } from './state-file.ts';
 import { steadyTime } from './steady-time.ts';
 import { excesses, trimStep } from './trim.ts';
@@ -41,6 +43,7 @@ export interface ListenerState {
 
 export interface StoredState extends ListenerState {
   readonly store: Store;
+  readonly queue: QueueEngine;
   historyOf(project: string | undefined): History;
   /** The event of this delivery is no longer owed, unless `successor` now stands for it. */
   settle(id: string, successor?: string): Promise<void>;
@@ -126,6 +129,7 @@ export async function sqliteState(stateDir: string | undefined, clock: Clock): P
 
   return {
     store: claims.store,
+    queue: new SqliteQueue(database, group, routes, clock),
     historyOf: (project) => new History(database, project),
     settle: (id, successor) => group.durably(() => writer.settle(id, successor)),
 

@@ -34,6 +34,15 @@ interface Connection {
   drop(): void;
 }
 
+/** A Redis that hangs must not hang the delivery. */
+export function inTime<Result>(call: Promise<Result>): Promise<Result> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error('Redis did not answer in time')), DEADLINE_MS);
+  });
+  return Promise.race([call, deadline]).finally(() => clearTimeout(timer));
+}
+
 function expiry(lifeMs: number): string[] {
   return lifeMs % SECOND === 0 ? ['EX', String(lifeMs / SECOND)] : ['PX', String(Math.ceil(lifeMs))];
 }
@@ -117,12 +126,8 @@ export class RedisStore implements Store {
     this.#connection ??= this.connect();
     const connection = this.#connection;
     await connection.loading;
-    let timer: NodeJS.Timeout | undefined;
-    const deadline = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error('Redis did not answer in time')), DEADLINE_MS);
-    });
     try {
-      return await Promise.race([connection.call(words), deadline]);
+      return await inTime(connection.call(words));
     } catch (error) {
       // Redis refused this one call. Dropping the connection would fail all the others that are on it.
       if (connection.isRefusal(error) && !/^(READONLY|NOAUTH|WRONGPASS)/.test(messageOf(error))) throw error;
@@ -130,8 +135,6 @@ export class RedisStore implements Store {
       if (this.#connection === connection) this.#connection = undefined;
       connection.drop();
       throw error;
-    } finally {
-      clearTimeout(timer);
     }
   }
 
@@ -140,14 +143,25 @@ export class RedisStore implements Store {
   }
 }
 
-export function connectionTo({ url, tls }: Omit<RedisOptions, 'namespace'>): Connection {
+type Address = Omit<RedisOptions, 'namespace'>;
+
+export function clientSettings({ url, tls }: Address): {
+  url: string;
+  socket: object;
+  disableOfflineQueue: true;
+  RESP: 2;
+} {
   const socket = { reconnectStrategy: false as const, connectTimeout: DEADLINE_MS };
   const { hostname } = new URL(url);
   // Node sends no server name unless it is told to, and hosted Redis picks its certificate by that.
   const servername = isIP(bareHost(hostname)) ? undefined : hostname;
   const secure = url.startsWith('rediss:') ? { ...socket, ...tls, servername, tls: true as const } : socket;
+  return { url, socket: secure, disableOfflineQueue: true, RESP: 2 };
+}
+
+export function connectionTo(address: Address): Connection {
   const loading = import('@redis/client').then(({ createClient, ErrorReply }) => {
-    const client = createClient({ url, socket: secure, disableOfflineQueue: true, RESP: 2 });
+    const client = createClient(clientSettings(address));
     // Each failure also rejects the call that met it. While a call waits, its deadline keeps the process alive.
     client.on('error', () => undefined).unref();
     isRefusal = (error) => error instanceof ErrorReply && client.isReady;

@@ -89,8 +89,23 @@ export const STATE_SCHEMA: Schema = {
      END;
 
      -- Ids are never used again, even after the history is cleared.
-     CREATE TABLE counters (last_sequence INTEGER NOT NULL) STRICT;
-     INSERT INTO counters SELECT max(last_sequence) FROM shelves;
-     DROP TABLE shelves;`,
+     CREATE TABLE counters (last_sequence INTEGER NOT NULL, jobs INTEGER NOT NULL) STRICT;
+     INSERT INTO counters SELECT max(last_sequence), 0 FROM shelves;
+     DROP TABLE shelves;
+
+     CREATE TABLE jobs (
+       id INTEGER PRIMARY KEY AUTOINCREMENT,
+       scope BLOB NOT NULL,
+       state INTEGER NOT NULL DEFAULT 0, -- waiting, held, dead
+       due_at INTEGER NOT NULL, -- while it has an owner, the end of their lease
+       owner BLOB,
+       queued_at INTEGER NOT NULL,
+       attempts INTEGER NOT NULL DEFAULT 0,
+       problem BLOB,
+       vouched_by BLOB,
+       details BLOB NOT NULL, -- JSON
+       body BLOB NOT NULL
+     ) STRICT;
+     CREATE INDEX jobs_by_turn ON jobs (scope, state, due_at, queued_at);`,
   ],
 };

@@ -60,7 +60,9 @@ test('verify gives a verdict for any request', () => {
     fc.property(
       fc.constantFrom('rolchat', 'stripe', 'twilio', 'bandwidth', 'slack', 'github'),
       request,
-      (provider, given) => !verify({ provider, secret: 'user:password', ...given }).valid,
+      (provider, given) => {
+        expect(verify({ provider, secret: 'user:password', ...given }).valid).toBe(false);
+      },
     ),
   );
 });

@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import { eventually, launch, scratchFolder } from './cli.ts';
 import { freePort } from './http.ts';
 
-/** A real redis-server that keeps nothing on disk. `tlsFolder` holds a cert.pem and a key.pem. */
-export async function redisServer({ password, tlsFolder } = {}) {
+/** A real redis-server that keeps nothing on disk, unless it `persists`. `tlsFolder` holds a cert.pem and a key.pem. */
+export async function redisServer({ password, tlsFolder, persists } = {}) {
   const port = String(await freePort());
   const settings = {
     bind: '127.0.0.1',
     port,
     save: '',
     dir: scratchFolder(),
+    ...(persists && { appendonly: 'yes' }),
     ...(password && { requirepass: password }),
     ...(tlsFolder && {
       port: '0',

@@ -40,6 +40,7 @@ const flatEntries = {
   host: setting(text, 'The address of `listen`.'),
   path: setting(text, 'The only path that `listen` takes.'),
   forwardTo: setting(textOrNumber, 'The app that `listen` forwards to.'),
+  queue: setting(v.boolean('true or false'), 'Whether `listen` answers at once, and forwards from a queue.'),
   events: setting(texts, 'The event types and patterns that `listen` takes.'),
   historyCount: setting(v.number('a number'), 'How many events the history keeps.'),
   historySize: setting(textOrNumber, 'How many bytes of events the history keeps.'),
@@ -54,7 +55,7 @@ const flatEntries = {
   ),
 };
 
-const { provider, secretEnv, secretFile, publicKey, forwardTo, events, publicUrl, maxBody, allowIp } =
+const { provider, secretEnv, secretFile, publicKey, forwardTo, events, publicUrl, maxBody, allowIp, queue } =
   flatEntries;
 export const routeEntries = {
   provider,
@@ -66,6 +67,7 @@ export const routeEntries = {
   publicUrl,
   maxBody,
   allowIp,
+  queue,
 };
 const routeSchema = v.strictObject(routeEntries, 'a set of keys');
 

@@ -3,7 +3,7 @@ import { MB } from '../../core/units.ts';
 import { DEFAULT_HISTORY_LIMITS } from '../../history/stored-route.ts';
 import { MAX_INBOUND_BYTES } from '../../providers/assumptions.ts';
 import { secretFlags, verifyingFlags, verifyTokenFlag } from '../secrets/given.ts';
-import type { Parser } from './flag.ts';
+import type { Flag, Parser } from './flag.ts';
 import { confidential, defaulted, list, type OptionsOf, optional, repeated, toggle } from './flag.ts';
 import {
   addressRange,
@@ -75,6 +75,19 @@ export const listenFlags = {
     { configKey: 'events' },
   ),
   ...forwardingFlags,
+  queue: {
+    ...toggle('--queue', 'answer once an event is on disk, and deliver it until your app takes it'),
+    configKey: 'queue',
+    combine: (given) => given.some((word) => word !== 'false'),
+  } satisfies Flag<boolean>,
+  queueLimit: defaulted(
+    '--queue-limit <n>',
+    'answer 503 while this many events are in the queue',
+    wholeNumber(1),
+    '1000000',
+  ),
+  adminPort: optional('--admin-port <port>', 'serve /healthz and /metrics on this port', port),
+  adminHost: defaulted('--admin-host <address>', 'serve those on this address', someText, '127.0.0.1'),
   inspect: toggle('--inspect', 'serve the web inspector on a loopback port of its own'),
   inspectPort: defaulted('--inspect-port <port>', "the inspector's port; 0 picks a free one", port, '0'),
   provider: providerOrNoneFlag,

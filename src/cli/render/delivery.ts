@@ -18,6 +18,7 @@ const OUTCOME_COLOURS = {
   handshake: 'cyan',
   failed: 'red',
   pending: 'yellow',
+  queued: 'green',
 } as const satisfies Record<Outcome, string>;
 
 export function outcomeText(

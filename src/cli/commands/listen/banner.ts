@@ -31,6 +31,7 @@ export function triggerLine(cli: Cli, plans: readonly RoutePlan[], origin: strin
 export interface Banner {
   readonly origin: string;
   readonly inspectorUrl?: string;
+  readonly adminUrl?: string;
   readonly trigger: string;
 }
 
@@ -51,7 +52,7 @@ function routeLines(out: Channel, plans: readonly RoutePlan[]): string[] {
 export function printBanner(
   { terminal, json }: Cli,
   plans: readonly [RoutePlan, ...RoutePlan[]],
-  { origin, inspectorUrl, trigger }: Banner,
+  { origin, inspectorUrl, adminUrl, trigger }: Banner,
 ): void {
   const { out } = terminal;
   const [first] = plans;
@@ -63,7 +64,7 @@ export function printBanner(
       forwardTo: target,
       events,
     }));
-    terminal.jsonLine({ event: 'ready', url, provider: first.provider.id, routes, inspectorUrl });
+    terminal.jsonLine({ event: 'ready', url, provider: first.provider.id, routes, inspectorUrl, adminUrl });
     return;
   }
   const { target, events = [] } = first.stored;
@@ -75,6 +76,14 @@ export function printBanner(
     if (events.length > 0)
       terminal.say(`Taking only ${events.join(', ')}. Other events are acknowledged and go no further.`);
   }
+  const queued = plans.filter(({ options }) => options.queue);
+  if (queued.length > 0)
+    terminal.say(
+      `Queueing${queued.length < plans.length ? ` ${queued.map(({ stored }) => stored.path).join(', ')}` : ''}: each event is delivered at least once, and not always in order.`,
+    );
+  for (const name of new Set(queued.flatMap(({ provider }) => (provider.readsAnswer ? [provider.name] : []))))
+    terminal.say(`Where ${name} reads your app's answer, the request is forwarded directly.`);
+  if (adminUrl) out.print(`Health and metrics: ${adminUrl}/healthz and /metrics`);
   if (inspectorUrl) out.print(`Inspector: ${out.paint.bold(inspectorUrl)}`);
   if (plans.some(({ provider }) => provider.isUnsigned))
     terminal.warn('Anyone who can reach an unverified route can send it anything.');

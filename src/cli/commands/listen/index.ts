@@ -13,12 +13,14 @@ import { type ListenOptions, listenFlags } from '../../flags/listening.ts';
 import { commandLine } from '../../render/command-line.ts';
 import { SECRET_SOURCES } from '../../secrets/given.ts';
 import { untilAborted } from '../../until-stopped.ts';
+import { openAdmin } from './administer.ts';
 import { printBanner, triggerLine, urlOf } from './banner.ts';
 import { openInspector } from './inspect.ts';
 import { sparingly } from './notices.ts';
 import { openRoutes, openState } from './open-routes.ts';
 import { planRoutes } from './plan.ts';
 import { deliveryPrinter } from './printer.ts';
+import { attemptPrinter, noteStranded } from './queueing.ts';
 
 /** Counts verified deliveries, for `--exit-after` and `--timeout`. */
 function watchForEnd(
@@ -85,13 +87,16 @@ export const listen = defineCommand({
     // Ctrl-S must not stop the receiving.
     cli.context.neverBlockOnOutput?.();
     const state = await openState(cli, options);
-    const { routes, strays } = await openRoutes(
-      cli,
-      options,
-      plans,
-      state,
-      sparingly(cli, (text) => terminal.warn(text)),
-    );
+    const printAttempt = options.quiet ? undefined : attemptPrinter(cli);
+    const opened = await openRoutes(cli, options, plans, state, {
+      warn: sparingly(cli, (text) => terminal.warn(text)),
+      onAttempt(route, attempt) {
+        printAttempt?.(route, attempt);
+        if (attempt.result) admin?.metrics.timeForwarding(route, attempt.result);
+      },
+    });
+    const { routes, strays, engine, workers } = opened;
+    const admin = options.adminPort === undefined ? undefined : await openAdmin(cli, options, plans, opened);
 
     // `verify` needs the delivery on disk, and never takes the development secret.
     const canVerify = options.store !== 'memory' && !plans[0].found?.isDevelopment;
@@ -103,6 +108,7 @@ export const listen = defineCommand({
     function show(delivery: RecordedDelivery): void {
       print?.(delivery);
       inspector?.announce(delivery);
+      admin?.metrics.countDelivery(delivery);
       end.count(delivery);
     }
     const explainer = new Explainer(cli.providers, show);
@@ -132,7 +138,9 @@ export const listen = defineCommand({
       });
       cli.defer(inspector.close);
     }
-    printBanner(cli, plans, { origin, inspectorUrl: inspector?.url, trigger });
+    noteStranded(cli, plans, (await engine?.tallies()) ?? []);
+    printBanner(cli, plans, { origin, adminUrl: admin?.url, inspectorUrl: inspector?.url, trigger });
+    for (const worker of workers) worker.start();
     return end.ended();
   },
 });

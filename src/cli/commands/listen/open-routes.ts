@@ -6,10 +6,14 @@ import { forwarder } from '../../../listen/forwarder.ts';
 import type { Route } from '../../../listen/route.ts';
 import { scriptedAnswers } from '../../../listen/scripted-answers.ts';
 import { unsigned } from '../../../providers/unsigned.ts';
+import type { QueueEngine } from '../../../queue/job.ts';
+import type { QueueAttempt } from '../../../queue/worker.ts';
+import { QueueWorker } from '../../../queue/worker.ts';
 import type { Handler } from '../../../receive/receiver.ts';
 import { createReceiver } from '../../../receive/receiver.ts';
 import type { SecretSource } from '../../../receive/secret-source.ts';
 import { fixedSecrets } from '../../../receive/secret-source.ts';
+import type { Store } from '../../../receive/store.ts';
 import type { ListenerState, StoredState } from '../../../storage/listener-state.ts';
 import { memoryState, sqliteState, withSharedStore } from '../../../storage/listener-state.ts';
 import type { Cli } from '../../command.ts';
@@ -22,10 +26,20 @@ import { namingRoute } from '../../routes.ts';
 import { liveSecrets } from '../../secrets/live.ts';
 import { deliveriesOf, requireTrust } from '../../trust.ts';
 import type { RoutePlan } from './plan.ts';
+import { openQueueEngine, QUEUED_TIMEOUT_MS } from './queueing.ts';
 
 export interface OpenRoutes {
   readonly routes: readonly Route[];
   readonly strays: Route;
+  readonly stores: readonly Store[];
+  readonly engine?: QueueEngine;
+  /** They have not started yet, and stop with the command. */
+  readonly workers: readonly QueueWorker[];
+}
+
+export interface Observers {
+  warn(text: string): void;
+  onAttempt(route: string, attempt: QueueAttempt): void;
 }
 
 /** It closes with the command. */
@@ -92,15 +106,47 @@ export async function openRoutes(
   top: ListenOptions,
   plans: readonly [RoutePlan, ...RoutePlan[]],
   state: ListenerState,
-  warn: (text: string) => void,
+  { warn, onAttempt }: Observers,
 ): Promise<OpenRoutes> {
   const { clock } = cli.context;
   const redis = isRedisUrl(top.store)
     ? await connectToRedis(cli, top.store, top.namespace ?? '', top)
     : undefined;
+  const engine = await openQueueEngine(
+    cli,
+    top,
+    state,
+    redis,
+    plans.some(({ options }) => options.queue),
+  );
   const transport = await openTransport(cli, top, { isForwarding: true });
   const onError = (error: unknown): void =>
     warn(`Deliveries cannot be handled as they should: ${messageOf(error)}`);
+
+  const workers: QueueWorker[] = [];
+  cli.defer(() => Promise.all(workers.map((worker) => worker.stop())));
+
+  async function workerFor(plan: RoutePlan, secrets: SecretSource): Promise<QueueWorker | undefined> {
+    const { options, provider, stored } = plan;
+    const patient = {
+      ...plan,
+      options: { ...options, forwardTimeout: options.forwardTimeout ?? QUEUED_TIMEOUT_MS },
+    };
+    const app = options.queue && (await handlerFor(patient, secrets, transport));
+    if (!app || !engine) return undefined;
+    const queue = await engine.open(stored, options.queueLimit);
+    const worker = new QueueWorker({
+      queue,
+      provider,
+      secrets,
+      app,
+      clock,
+      onError,
+      onAttempt: (attempt) => onAttempt(stored.path, attempt),
+    });
+    workers.push(worker);
+    return worker;
+  }
 
   async function open(plan: RoutePlan): Promise<Route> {
     const { options, provider, found, stored } = plan;
@@ -109,8 +155,10 @@ export async function openRoutes(
     const local = await state.openRoute(stored, provider);
     const routeState = redis ? withSharedStore(local, redis, stored) : local;
     await redis?.adopt(provider, routeState.scope);
+    const worker = await workerFor(plan, secrets);
     const receiver = createReceiver({
       ...routeState,
+      enqueue: worker && ((event) => worker.add(event)),
       provider,
       secrets,
       handler,
@@ -141,5 +189,11 @@ export async function openRoutes(
     false,
   );
   const receiver = createReceiver({ ...strayState, provider: unsigned, secrets: [], clock, onError });
-  return { routes, strays: { path: '', scope: '', receiver, ...gateOf(top) } };
+  return {
+    routes,
+    engine,
+    workers,
+    stores: [strayState.store, redis ?? []].flat(),
+    strays: { path: '', scope: '', receiver, ...gateOf(top) },
+  };
 }

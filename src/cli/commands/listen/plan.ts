@@ -17,7 +17,7 @@ import type { ListenOptions } from '../../flags/listening.ts';
 import { forwardingFlags, listenFlags } from '../../flags/listening.ts';
 import { resolveFlags } from '../../flags/resolve.ts';
 import { providerNamed } from '../../provider.ts';
-import { isRedisUrl } from '../../receiving/shared-store.ts';
+import { isRedisUrl, requireNamespace } from '../../receiving/shared-store.ts';
 import { configuredRoutes, namingRoute, onRoute } from '../../routes.ts';
 import { listeningSecrets } from '../../secrets/choose.ts';
 import type { FoundSecrets } from '../../secrets/place.ts';
@@ -103,7 +103,9 @@ function recordOf({ project }: Cli, path: string, provider: Provider, options: L
 
 async function plan(cli: Cli, path: string): Promise<RoutePlan> {
   const given = resolveFlags(listenFlags, cli.setting, cli.context.clock.now());
-  const options = given.noForward ? { ...given, forwardTo: undefined } : given;
+  const options = given.noForward
+    ? { ...given, forwardTo: undefined, queue: cli.setting(listenFlags.queue).origin === 'flag' }
+    : given;
   const provider = providerNamed(cli, options.provider);
   refuseUnknownTypes(provider, options.events);
   const { forwardTo, host, port } = options;
@@ -118,6 +120,14 @@ async function plan(cli: Cli, path: string): Promise<RoutePlan> {
       'forwarding_loop',
       `${maskUrl(forwardTo)} is this listener itself.`,
       "Forward to your app's port, or listen on another.",
+    );
+  if (options.queue && !forwardTo)
+    throw usageFailure('conflicting_flags', 'A queue needs an app to deliver to.', 'Add --forward-to.');
+  if (options.queue && options.store === 'memory')
+    throw usageFailure(
+      'conflicting_flags',
+      'A queue in memory would lose acknowledged events.',
+      'Leave out --store memory.',
     );
   const found = await secretsFor(cli, provider, options);
   return {
@@ -165,12 +175,7 @@ function refuseConflicts(cli: Cli, options: ListenOptions, plans: readonly Route
       'Add --forward-to.',
     );
   for (const open of plans.filter(({ provider }) => provider.isUnsigned)) refuseSideDoor(open.stored, plans);
-  if (isRedisUrl(options.store) && options.namespace === undefined)
-    throw usageFailure(
-      'no_namespace',
-      'Redis needs a namespace, since nothing else tells copies of one app from two apps.',
-      'Name your app with --namespace. "--namespace rolchat" finds the event ids of version 0.1.',
-    );
+  if (isRedisUrl(options.store)) requireNamespace(options.namespace);
 }
 
 /** The config's routes, or the one that the flags make. */

@@ -1,0 +1,30 @@
+import { startAdmin } from '../../../listen/admin.ts';
+import type { Metrics } from '../../../listen/metrics.ts';
+import type { Cli } from '../../command.ts';
+import type { ListenOptions } from '../../flags/listening.ts';
+import type { OpenRoutes } from './open-routes.ts';
+import type { RoutePlan } from './plan.ts';
+
+/** It closes with the command. */
+export async function openAdmin(
+  cli: Cli,
+  { adminHost: host, adminPort: port = 0 }: ListenOptions,
+  plans: readonly RoutePlan[],
+  { stores, engine }: OpenRoutes,
+): Promise<{ url: string; metrics: Metrics }> {
+  const metrics = new (await import('../../../listen/metrics.ts')).Metrics();
+  const queued = plans.flatMap(({ options, stored }) => (options.queue ? [stored] : []));
+  const { origin, close } = await startAdmin(
+    { host, port },
+    {
+      stores,
+      async metrics() {
+        if (queued.length > 0)
+          metrics.setQueue(queued, await engine?.tallies().catch(() => undefined), cli.context.clock.now());
+        return { text: await metrics.registry.metrics(), contentType: metrics.registry.contentType };
+      },
+    },
+  );
+  cli.defer(close);
+  return { url: origin, metrics };
+}
