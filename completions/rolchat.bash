@@ -4,9 +4,9 @@ _rolchat_look_up() {
   offer= files=
   case $1 in
     rolchat)
-      offer='demo init listen history trigger send sign verify check sandbox secret test-signature dlq config completion help' ;;
+      offer='demo init listen history queue trigger send sign verify check sandbox secret test-signature dlq provider config completion help' ;;
     'rolchat help')
-      offer='demo init listen history trigger send sign verify check sandbox secret test-signature dlq config completion' ;;
+      offer='demo init listen history queue trigger send sign verify check sandbox secret test-signature dlq provider config completion' ;;
     rolchat:flags)
       offer='--json --config --profile --state-dir --debug --help --version' ;;
     'rolchat --config' | \
@@ -37,6 +37,17 @@ _rolchat_look_up() {
     'rolchat history export --state-dir' | \
     'rolchat history clear --config' | \
     'rolchat history clear --state-dir' | \
+    'rolchat queue --config' | \
+    'rolchat queue --state-dir' | \
+    'rolchat queue list --ca' | \
+    'rolchat queue list --config' | \
+    'rolchat queue list --state-dir' | \
+    'rolchat queue retry --ca' | \
+    'rolchat queue retry --config' | \
+    'rolchat queue retry --state-dir' | \
+    'rolchat queue discard --ca' | \
+    'rolchat queue discard --config' | \
+    'rolchat queue discard --state-dir' | \
     'rolchat trigger --secret-file' | \
     'rolchat trigger --dotenv' | \
     'rolchat trigger --ca' | \
@@ -133,6 +144,18 @@ _rolchat_look_up() {
     'rolchat dlq show --ca' | \
     'rolchat dlq show --config' | \
     'rolchat dlq show --state-dir' | \
+    'rolchat provider --config' | \
+    'rolchat provider --state-dir' | \
+    'rolchat provider list --config' | \
+    'rolchat provider list --state-dir' | \
+    'rolchat provider show --config' | \
+    'rolchat provider show --state-dir' | \
+    'rolchat provider discover' | \
+    'rolchat provider discover --body' | \
+    'rolchat provider discover --secret-file' | \
+    'rolchat provider discover --dotenv' | \
+    'rolchat provider discover --config' | \
+    'rolchat provider discover --state-dir' | \
     'rolchat config --config' | \
     'rolchat config --state-dir' | \
     'rolchat config show --secret-file' | \
@@ -160,6 +183,9 @@ _rolchat_look_up() {
     'rolchat listen --forward-secret' | \
     'rolchat listen --forward-header' | \
     'rolchat listen --forward-timeout' | \
+    'rolchat listen --queue-limit' | \
+    'rolchat listen --admin-port' | \
+    'rolchat listen --admin-host' | \
     'rolchat listen --inspect-port' | \
     'rolchat listen -s' | \
     'rolchat listen --secret' | \
@@ -213,6 +239,21 @@ _rolchat_look_up() {
     'rolchat history export --profile' | \
     'rolchat history clear' | \
     'rolchat history clear --profile' | \
+    'rolchat queue --profile' | \
+    'rolchat queue list' | \
+    'rolchat queue list --limit' | \
+    'rolchat queue list --store' | \
+    'rolchat queue list --namespace' | \
+    'rolchat queue list --profile' | \
+    'rolchat queue retry' | \
+    'rolchat queue retry --to' | \
+    'rolchat queue retry --store' | \
+    'rolchat queue retry --namespace' | \
+    'rolchat queue retry --profile' | \
+    'rolchat queue discard' | \
+    'rolchat queue discard --store' | \
+    'rolchat queue discard --namespace' | \
+    'rolchat queue discard --profile' | \
     'rolchat trigger --set' | \
     'rolchat trigger --remove' | \
     'rolchat trigger -d' | \
@@ -263,11 +304,11 @@ _rolchat_look_up() {
     'rolchat sign --profile' | \
     'rolchat verify -H' | \
     'rolchat verify --header' | \
-    'rolchat verify --computed' | \
-    'rolchat verify --now' | \
     'rolchat verify --url' | \
     'rolchat verify --method' | \
     'rolchat verify --entry' | \
+    'rolchat verify --computed' | \
+    'rolchat verify --now' | \
     'rolchat verify -s' | \
     'rolchat verify --secret' | \
     'rolchat verify --previous-until' | \
@@ -381,6 +422,20 @@ _rolchat_look_up() {
     'rolchat dlq show --plugin-id' | \
     'rolchat dlq show --timeout' | \
     'rolchat dlq show --profile' | \
+    'rolchat provider --profile' | \
+    'rolchat provider list' | \
+    'rolchat provider list --profile' | \
+    'rolchat provider show --profile' | \
+    'rolchat provider discover -H' | \
+    'rolchat provider discover --header' | \
+    'rolchat provider discover --url' | \
+    'rolchat provider discover --method' | \
+    'rolchat provider discover --entry' | \
+    'rolchat provider discover --name' | \
+    'rolchat provider discover -s' | \
+    'rolchat provider discover --secret' | \
+    'rolchat provider discover --public-key' | \
+    'rolchat provider discover --profile' | \
     'rolchat config --profile' | \
     'rolchat config show' | \
     'rolchat config show --to' | \
@@ -392,6 +447,7 @@ _rolchat_look_up() {
     'rolchat demo:flags' | \
     'rolchat history:flags' | \
     'rolchat history show:flags' | \
+    'rolchat queue:flags' | \
     'rolchat sandbox:flags' | \
     'rolchat sandbox advance:flags' | \
     'rolchat sandbox status:flags' | \
@@ -403,6 +459,9 @@ _rolchat_look_up() {
     'rolchat sandbox audit:flags' | \
     'rolchat secret:flags' | \
     'rolchat dlq:flags' | \
+    'rolchat provider:flags' | \
+    'rolchat provider list:flags' | \
+    'rolchat provider show:flags' | \
     'rolchat config:flags' | \
     'rolchat completion:flags')
       offer='--json --config --profile --state-dir --debug --help' ;;
@@ -420,14 +479,15 @@ _rolchat_look_up() {
     'rolchat test-signature --provider' | \
     'rolchat dlq replay --provider' | \
     'rolchat dlq list --provider' | \
-    'rolchat dlq show --provider')
-      offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify' ;;
+    'rolchat dlq show --provider' | \
+    'rolchat provider show')
+      offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify zendesk intercom hubspot helpscout front chatwoot crisp line viber telegram discord teams zoom twitch sendgrid mailgun paddle lemonsqueezy square razorpay paystack woocommerce mollie gocardless xero gitlab linear sentry pagerduty vercel typeform calendly docusign clerk resend openai' ;;
     'rolchat init --secret-in')
       offer='dotenv file env' ;;
     'rolchat init --receiver')
-      offer='none node python go ruby php' ;;
+      offer='none node express fastify hono next python go ruby php' ;;
     'rolchat listen:flags')
-      offer='--port --host --path --forward-to --no-forward --events --forward-secret --forward-header --forward-timeout --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
+      offer='--port --host --path --forward-to --no-forward --events --forward-secret --forward-header --forward-timeout --queue --queue-limit --admin-port --admin-host --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
     'rolchat listen -e' | \
     'rolchat listen --events' | \
     'rolchat history list --type' | \
@@ -441,14 +501,14 @@ _rolchat_look_up() {
     'rolchat sandbox endpoint edit --events' | \
     'rolchat dlq replay --type' | \
     'rolchat dlq list --type')
-      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push ping app_mention url_verification orders/create' ;;
+      offer='conversation.created spam.detected message.suspicious user.banned user.kicked user.muted user.joined user.left message.received call.completed message-received messages payment_intent.succeeded customer.created contact.created push ping app_mention url_verification orders/create zen:event-type:ticket.created conversation.user.created contact.propertyChange convo.created inbound_received sync message_created message:send message webhook APPLICATION_AUTHORIZED meeting.started endpoint.url_validation channel.follow webhook_callback_verification delivered transaction.completed order_created payment.created payment.captured charge.success order.created payment-link.paid payments.confirmed INVOICE.UPDATE Push Hook Issue issue.created incident.triggered deployment.succeeded form_response invitee.created envelope-completed user.created email.delivered response.completed' ;;
     'rolchat listen --provider' | \
     'rolchat history list --provider' | \
     'rolchat history replay --provider' | \
     'rolchat history export --provider' | \
     'rolchat send --provider' | \
     'rolchat config show --provider')
-      offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify none' ;;
+      offer='rolchat rolchat-automation telm twilio telnyx bandwidth meta stripe standard github slack shopify zendesk intercom hubspot helpscout front chatwoot crisp line viber telegram discord teams zoom twitch sendgrid mailgun paddle lemonsqueezy square razorpay paystack woocommerce mollie gocardless xero gitlab linear sentry pagerduty vercel typeform calendly docusign clerk resend openai none' ;;
     'rolchat history')
       offer='list show replay export clear' ;;
     'rolchat history list:flags')
@@ -456,7 +516,7 @@ _rolchat_look_up() {
     'rolchat history list --outcome' | \
     'rolchat history replay --outcome' | \
     'rolchat history export --outcome')
-      offer='accepted duplicate rejected filtered handshake failed pending' ;;
+      offer='accepted duplicate rejected filtered handshake failed pending queued' ;;
     'rolchat history show' | \
     'rolchat history replay' | \
     'rolchat history export')
@@ -469,6 +529,16 @@ _rolchat_look_up() {
       offer='http har curl' ;;
     'rolchat history clear:flags')
       offer='--all-projects --yes --json --config --profile --state-dir --debug --help' ;;
+    'rolchat queue')
+      offer='list retry discard' ;;
+    'rolchat queue list:flags')
+      offer='--state --limit --all-projects --store --namespace --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+    'rolchat queue list --state')
+      offer='waiting held dead' ;;
+    'rolchat queue retry:flags')
+      offer='--all --sign-held --to --all-projects --store --namespace --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+    'rolchat queue discard:flags')
+      offer='--store --namespace --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat trigger:flags')
       offer='--list --set --remove --data --to --route --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat trigger --fault' | \
@@ -481,7 +551,7 @@ _rolchat_look_up() {
     'rolchat sign --format')
       offer='headers signature canonical curl http' ;;
     'rolchat verify:flags')
-      offer='--body --header --computed --now --url --method --entry --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --json --config --profile --state-dir --debug --help' ;;
+      offer='--body --header --url --method --entry --computed --now --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --json --config --profile --state-dir --debug --help' ;;
     'rolchat check:flags')
       offer='--to --route --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox')
@@ -522,6 +592,10 @@ _rolchat_look_up() {
       offer='--since --type --api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat dlq show:flags')
       offer='--api-url --token --plugin-id --provider --sandbox --dotenv --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+    'rolchat provider')
+      offer='list show discover' ;;
+    'rolchat provider discover:flags')
+      offer='--body --header --url --method --entry --name --secret --secret-file --dotenv --sandbox --public-key --json --config --profile --state-dir --debug --help' ;;
     'rolchat config')
       offer=show ;;
     'rolchat config show:flags')

@@ -8,6 +8,7 @@ function __rolchat_look_up
                 'init' 'Set a project up: config, secret, starter receiver and CI' \
                 'listen' 'Receive webhooks, show every check, and forward them' \
                 'history' 'Look at what listen received, and send it again' \
+                'queue' 'Look after the events that listen --queue has not delivered' \
                 'trigger' 'Sign and post a sample event' \
                 'send' 'Sign and post a body of your own' \
                 'sign' 'Sign exact bytes, and show what was signed' \
@@ -17,6 +18,7 @@ function __rolchat_look_up
                 'secret' 'Make, show, rotate and revoke secrets' \
                 'test-signature' 'Have the platform send a signed test event to the plugin\'s endpoint' \
                 'dlq' 'Replay deliveries that the platform gave up on' \
+                'provider' 'List the senders, or work out how a new one signs' \
                 'config' 'Show the settings in effect' \
                 'completion' 'Print the Tab completion script for a shell' \
                 'help' 'Show the help of a command'
@@ -26,6 +28,7 @@ function __rolchat_look_up
                 'init' 'Set a project up: config, secret, starter receiver and CI' \
                 'listen' 'Receive webhooks, show every check, and forward them' \
                 'history' 'Look at what listen received, and send it again' \
+                'queue' 'Look after the events that listen --queue has not delivered' \
                 'trigger' 'Sign and post a sample event' \
                 'send' 'Sign and post a body of your own' \
                 'sign' 'Sign exact bytes, and show what was signed' \
@@ -35,6 +38,7 @@ function __rolchat_look_up
                 'secret' 'Make, show, rotate and revoke secrets' \
                 'test-signature' 'Have the platform send a signed test event to the plugin\'s endpoint' \
                 'dlq' 'Replay deliveries that the platform gave up on' \
+                'provider' 'List the senders, or work out how a new one signs' \
                 'config' 'Show the settings in effect' \
                 'completion' 'Print the Tab completion script for a shell'
         case 'rolchat:flags'
@@ -74,6 +78,17 @@ function __rolchat_look_up
             'rolchat history export --state-dir' \
             'rolchat history clear --config' \
             'rolchat history clear --state-dir' \
+            'rolchat queue --config' \
+            'rolchat queue --state-dir' \
+            'rolchat queue list --ca' \
+            'rolchat queue list --config' \
+            'rolchat queue list --state-dir' \
+            'rolchat queue retry --ca' \
+            'rolchat queue retry --config' \
+            'rolchat queue retry --state-dir' \
+            'rolchat queue discard --ca' \
+            'rolchat queue discard --config' \
+            'rolchat queue discard --state-dir' \
             'rolchat trigger --secret-file' \
             'rolchat trigger --dotenv' \
             'rolchat trigger --ca' \
@@ -170,6 +185,18 @@ function __rolchat_look_up
             'rolchat dlq show --ca' \
             'rolchat dlq show --config' \
             'rolchat dlq show --state-dir' \
+            'rolchat provider --config' \
+            'rolchat provider --state-dir' \
+            'rolchat provider list --config' \
+            'rolchat provider list --state-dir' \
+            'rolchat provider show --config' \
+            'rolchat provider show --state-dir' \
+            'rolchat provider discover' \
+            'rolchat provider discover --body' \
+            'rolchat provider discover --secret-file' \
+            'rolchat provider discover --dotenv' \
+            'rolchat provider discover --config' \
+            'rolchat provider discover --state-dir' \
             'rolchat config --config' \
             'rolchat config --state-dir' \
             'rolchat config show --secret-file' \
@@ -197,6 +224,9 @@ function __rolchat_look_up
             'rolchat listen --forward-secret' \
             'rolchat listen --forward-header' \
             'rolchat listen --forward-timeout' \
+            'rolchat listen --queue-limit' \
+            'rolchat listen --admin-port' \
+            'rolchat listen --admin-host' \
             'rolchat listen --inspect-port' \
             'rolchat listen -s' \
             'rolchat listen --secret' \
@@ -250,6 +280,21 @@ function __rolchat_look_up
             'rolchat history export --profile' \
             'rolchat history clear' \
             'rolchat history clear --profile' \
+            'rolchat queue --profile' \
+            'rolchat queue list' \
+            'rolchat queue list --limit' \
+            'rolchat queue list --store' \
+            'rolchat queue list --namespace' \
+            'rolchat queue list --profile' \
+            'rolchat queue retry' \
+            'rolchat queue retry --to' \
+            'rolchat queue retry --store' \
+            'rolchat queue retry --namespace' \
+            'rolchat queue retry --profile' \
+            'rolchat queue discard' \
+            'rolchat queue discard --store' \
+            'rolchat queue discard --namespace' \
+            'rolchat queue discard --profile' \
             'rolchat trigger --set' \
             'rolchat trigger --remove' \
             'rolchat trigger -d' \
@@ -300,11 +345,11 @@ function __rolchat_look_up
             'rolchat sign --profile' \
             'rolchat verify -H' \
             'rolchat verify --header' \
-            'rolchat verify --computed' \
-            'rolchat verify --now' \
             'rolchat verify --url' \
             'rolchat verify --method' \
             'rolchat verify --entry' \
+            'rolchat verify --computed' \
+            'rolchat verify --now' \
             'rolchat verify -s' \
             'rolchat verify --secret' \
             'rolchat verify --previous-until' \
@@ -418,6 +463,20 @@ function __rolchat_look_up
             'rolchat dlq show --plugin-id' \
             'rolchat dlq show --timeout' \
             'rolchat dlq show --profile' \
+            'rolchat provider --profile' \
+            'rolchat provider list' \
+            'rolchat provider list --profile' \
+            'rolchat provider show --profile' \
+            'rolchat provider discover -H' \
+            'rolchat provider discover --header' \
+            'rolchat provider discover --url' \
+            'rolchat provider discover --method' \
+            'rolchat provider discover --entry' \
+            'rolchat provider discover --name' \
+            'rolchat provider discover -s' \
+            'rolchat provider discover --secret' \
+            'rolchat provider discover --public-key' \
+            'rolchat provider discover --profile' \
             'rolchat config --profile' \
             'rolchat config show' \
             'rolchat config show --to' \
@@ -429,6 +488,7 @@ function __rolchat_look_up
         case 'rolchat demo:flags' \
             'rolchat history:flags' \
             'rolchat history show:flags' \
+            'rolchat queue:flags' \
             'rolchat sandbox:flags' \
             'rolchat sandbox advance:flags' \
             'rolchat sandbox status:flags' \
@@ -440,6 +500,9 @@ function __rolchat_look_up
             'rolchat sandbox audit:flags' \
             'rolchat secret:flags' \
             'rolchat dlq:flags' \
+            'rolchat provider:flags' \
+            'rolchat provider list:flags' \
+            'rolchat provider show:flags' \
             'rolchat config:flags' \
             'rolchat completion:flags'
             printf '%s\t%s\n' \
@@ -479,7 +542,8 @@ function __rolchat_look_up
             'rolchat test-signature --provider' \
             'rolchat dlq replay --provider' \
             'rolchat dlq list --provider' \
-            'rolchat dlq show --provider'
+            'rolchat dlq show --provider' \
+            'rolchat provider show'
             printf '%s\t%s\n' \
                 'rolchat' '' \
                 'rolchat-automation' '' \
@@ -492,7 +556,43 @@ function __rolchat_look_up
                 'standard' '' \
                 'github' '' \
                 'slack' '' \
-                'shopify' ''
+                'shopify' '' \
+                'zendesk' '' \
+                'intercom' '' \
+                'hubspot' '' \
+                'helpscout' '' \
+                'front' '' \
+                'chatwoot' '' \
+                'crisp' '' \
+                'line' '' \
+                'viber' '' \
+                'telegram' '' \
+                'discord' '' \
+                'teams' '' \
+                'zoom' '' \
+                'twitch' '' \
+                'sendgrid' '' \
+                'mailgun' '' \
+                'paddle' '' \
+                'lemonsqueezy' '' \
+                'square' '' \
+                'razorpay' '' \
+                'paystack' '' \
+                'woocommerce' '' \
+                'mollie' '' \
+                'gocardless' '' \
+                'xero' '' \
+                'gitlab' '' \
+                'linear' '' \
+                'sentry' '' \
+                'pagerduty' '' \
+                'vercel' '' \
+                'typeform' '' \
+                'calendly' '' \
+                'docusign' '' \
+                'clerk' '' \
+                'resend' '' \
+                'openai' ''
         case 'rolchat init --secret-in'
             printf '%s\t%s\n' \
                 'dotenv' '' \
@@ -502,6 +602,10 @@ function __rolchat_look_up
             printf '%s\t%s\n' \
                 'none' '' \
                 'node' '' \
+                'express' '' \
+                'fastify' '' \
+                'hono' '' \
+                'next' '' \
                 'python' '' \
                 'go' '' \
                 'ruby' '' \
@@ -517,6 +621,10 @@ function __rolchat_look_up
                 '--forward-secret' 'sign again with this, for an app that holds another secret' \
                 '--forward-header' 'add a header for your app, as \'Name: value\' (repeatable)' \
                 '--forward-timeout' 'wait this long for your app, instead of just short of the provider\'s time' \
+                '--queue' 'answer once an event is on disk, and deliver it until your app takes it' \
+                '--queue-limit' 'answer 503 while this many events are in the queue' \
+                '--admin-port' 'serve /healthz and /metrics on this port' \
+                '--admin-host' 'serve those on this address' \
                 '--inspect' 'serve the web inspector on a loopback port of its own' \
                 '--inspect-port' 'the inspector\'s port; 0 picks a free one' \
                 '--provider' 'whose webhooks these are' \
@@ -525,14 +633,14 @@ function __rolchat_look_up
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
-                '--public-key' 'verify with this public key (Telnyx, Standard Webhooks)' \
+                '--public-key' 'verify with this public key, where the provider has one' \
                 '--verify-token' 'the token of the subscription handshake (Meta)' \
-                '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
+                '--public-url' 'the URL that the provider posts to, where it is signed and a tunnel hides it' \
                 '--store' 'where nonces and event ids are kept: sqlite, memory or a redis:// URL' \
                 '--namespace' 'your app\'s name, so that its copies share their event ids; Redis needs one' \
                 '--no-dedupe' 'process an event again each time that it comes' \
                 '--allow-ip' 'take requests only from these addresses or CIDR ranges' \
-                '--max-body' 'answer 413 to a larger body' \
+                '--max-body' 'answer 413 to a body over this, instead of 5mb or the provider\'s own limit if that is higher' \
                 '--trust-proxy' 'take the client\'s address from the proxy\'s X-Forwarded-For' \
                 '--tls-cert' 'serve HTTPS with this PEM certificate' \
                 '--tls-key' 'the certificate\'s PEM key' \
@@ -585,7 +693,43 @@ function __rolchat_look_up
                 'ping' '' \
                 'app_mention' '' \
                 'url_verification' '' \
-                'orders/create' ''
+                'orders/create' '' \
+                'zen:event-type:ticket.created' '' \
+                'conversation.user.created' '' \
+                'contact.propertyChange' '' \
+                'convo.created' '' \
+                'inbound_received' '' \
+                'sync' '' \
+                'message_created' '' \
+                'message:send' '' \
+                'message' '' \
+                'webhook' '' \
+                'APPLICATION_AUTHORIZED' '' \
+                'meeting.started' '' \
+                'endpoint.url_validation' '' \
+                'channel.follow' '' \
+                'webhook_callback_verification' '' \
+                'delivered' '' \
+                'transaction.completed' '' \
+                'order_created' '' \
+                'payment.created' '' \
+                'payment.captured' '' \
+                'charge.success' '' \
+                'order.created' '' \
+                'payment-link.paid' '' \
+                'payments.confirmed' '' \
+                'INVOICE.UPDATE' '' \
+                'Push Hook' '' \
+                'Issue' '' \
+                'issue.created' '' \
+                'incident.triggered' '' \
+                'deployment.succeeded' '' \
+                'form_response' '' \
+                'invitee.created' '' \
+                'envelope-completed' '' \
+                'user.created' '' \
+                'email.delivered' '' \
+                'response.completed' ''
         case 'rolchat listen --provider' \
             'rolchat history list --provider' \
             'rolchat history replay --provider' \
@@ -605,6 +749,42 @@ function __rolchat_look_up
                 'github' '' \
                 'slack' '' \
                 'shopify' '' \
+                'zendesk' '' \
+                'intercom' '' \
+                'hubspot' '' \
+                'helpscout' '' \
+                'front' '' \
+                'chatwoot' '' \
+                'crisp' '' \
+                'line' '' \
+                'viber' '' \
+                'telegram' '' \
+                'discord' '' \
+                'teams' '' \
+                'zoom' '' \
+                'twitch' '' \
+                'sendgrid' '' \
+                'mailgun' '' \
+                'paddle' '' \
+                'lemonsqueezy' '' \
+                'square' '' \
+                'razorpay' '' \
+                'paystack' '' \
+                'woocommerce' '' \
+                'mollie' '' \
+                'gocardless' '' \
+                'xero' '' \
+                'gitlab' '' \
+                'linear' '' \
+                'sentry' '' \
+                'pagerduty' '' \
+                'vercel' '' \
+                'typeform' '' \
+                'calendly' '' \
+                'docusign' '' \
+                'clerk' '' \
+                'resend' '' \
+                'openai' '' \
                 'none' ''
         case 'rolchat history'
             printf '%s\t%s\n' \
@@ -641,7 +821,8 @@ function __rolchat_look_up
                 'filtered' '' \
                 'handshake' '' \
                 'failed' '' \
-                'pending' ''
+                'pending' '' \
+                'queued' ''
         case 'rolchat history show' \
             'rolchat history replay' \
             'rolchat history export'
@@ -670,8 +851,8 @@ function __rolchat_look_up
                 '--secret-file' 'read the secret from this file' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
-                '--public-key' 'verify with this public key (Telnyx, Standard Webhooks)' \
-                '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
+                '--public-key' 'verify with this public key, where the provider has one' \
+                '--public-url' 'the URL that the provider posts to, where it is signed and a tunnel hides it' \
                 '--forward-secret' 'sign again with this, for an app that holds another secret' \
                 '--forward-header' 'add a header for your app, as \'Name: value\' (repeatable)' \
                 '--forward-timeout' 'wait this long for your app, instead of just short of the provider\'s time' \
@@ -718,6 +899,59 @@ function __rolchat_look_up
                 '--state-dir' 'keep history and other state here' \
                 '--debug' 'show the stack trace of an error' \
                 '--help' 'show this help'
+        case 'rolchat queue'
+            printf '%s\t%s\n' \
+                'list' 'List the events that the app has not taken yet' \
+                'retry' 'Make events due now, dead and held ones too' \
+                'discard' 'Delete events from the queue'
+        case 'rolchat queue list:flags'
+            printf '%s\t%s\n' \
+                '--state' 'only these' \
+                '--limit' 'list at most this many; 50 unless with --json' \
+                '--all-projects' 'take other projects\' events too' \
+                '--store' 'where nonces and event ids are kept: sqlite, memory or a redis:// URL' \
+                '--namespace' 'your app\'s name, so that its copies share their event ids; Redis needs one' \
+                '--ca' 'also trust the certificates in this PEM file' \
+                '--insecure' 'do not verify TLS certificates' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
+        case 'rolchat queue list --state'
+            printf '%s\t%s\n' \
+                'waiting' '' \
+                'held' '' \
+                'dead' ''
+        case 'rolchat queue retry:flags'
+            printf '%s\t%s\n' \
+                '--all' 'every event; one whose secret is still missing is held again' \
+                '--sign-held' 'with --all, send those too that only a removed secret verified' \
+                '--to' 'hand them to the listener that forwards here' \
+                '--all-projects' 'take other projects\' events too' \
+                '--store' 'where nonces and event ids are kept: sqlite, memory or a redis:// URL' \
+                '--namespace' 'your app\'s name, so that its copies share their event ids; Redis needs one' \
+                '--ca' 'also trust the certificates in this PEM file' \
+                '--insecure' 'do not verify TLS certificates' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
+        case 'rolchat queue discard:flags'
+            printf '%s\t%s\n' \
+                '--store' 'where nonces and event ids are kept: sqlite, memory or a redis:// URL' \
+                '--namespace' 'your app\'s name, so that its copies share their event ids; Redis needs one' \
+                '--ca' 'also trust the certificates in this PEM file' \
+                '--insecure' 'do not verify TLS certificates' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
         case 'rolchat trigger:flags'
             printf '%s\t%s\n' \
                 '--list' 'list the sample events' \
@@ -731,7 +965,7 @@ function __rolchat_look_up
                 '--secret-file' 'read the secret from this file' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
-                '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
+                '--public-url' 'the URL that the provider posts to, where it is signed and a tunnel hides it' \
                 '--header' 'add a header, as \'Name: value\' (repeatable)' \
                 '--timestamp' 'sign as of this time instead of now' \
                 '--event-id' 'use this event id' \
@@ -772,7 +1006,7 @@ function __rolchat_look_up
                 '--secret-file' 'read the secret from this file' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
-                '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
+                '--public-url' 'the URL that the provider posts to, where it is signed and a tunnel hides it' \
                 '--header' 'add a header, as \'Name: value\' (repeatable)' \
                 '--timestamp' 'sign as of this time instead of now' \
                 '--event-id' 'use this event id' \
@@ -824,18 +1058,18 @@ function __rolchat_look_up
             printf '%s\t%s\n' \
                 '--body' 'take the body from this file, and the headers from -H' \
                 '--header' 'add a header, as \'Name: value\' (repeatable)' \
-                '--computed' 'find out what your code hashed to get this value' \
-                '--now' 'judge freshness as of this time' \
                 '--url' 'the URL that the sender posted to' \
                 '--method' 'the method that the sender used' \
-                '--entry' 'judge this request of a HAR file, counted from 1' \
+                '--entry' 'of several requests in the file, take this one, counted from 1' \
+                '--computed' 'find out what your code hashed to get this value' \
+                '--now' 'judge freshness as of this time' \
                 '--provider' 'whose webhook this is, if its headers are not to decide' \
                 '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
                 '--secret-file' 'read the secret from this file' \
                 '--dotenv' 'read this .env file, in place of the project\'s' \
                 '--sandbox' 'use the running sandbox\'s secrets' \
                 '--previous-until' 'stop accepting all but the first secret at this time' \
-                '--public-key' 'verify with this public key (Telnyx, Standard Webhooks)' \
+                '--public-key' 'verify with this public key, where the provider has one' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \
@@ -860,7 +1094,7 @@ function __rolchat_look_up
                 '--junit' 'also write a JUnit XML report' \
                 '--list' 'list the cases, and run none' \
                 '--yes' 'test a receiver on another machine without asking' \
-                '--public-url' 'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)' \
+                '--public-url' 'the URL that the provider posts to, where it is signed and a tunnel hides it' \
                 '--verify-token' 'the token of the subscription handshake (Meta)' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
@@ -1100,6 +1334,30 @@ function __rolchat_look_up
                 '--timeout' 'wait this long for an answer' \
                 '--ca' 'also trust the certificates in this PEM file' \
                 '--insecure' 'do not verify TLS certificates' \
+                '--json' 'print JSON instead of text' \
+                '--config' 'use this config file' \
+                '--profile' 'use this profile of the config' \
+                '--state-dir' 'keep history and other state here' \
+                '--debug' 'show the stack trace of an error' \
+                '--help' 'show this help'
+        case 'rolchat provider'
+            printf '%s\t%s\n' \
+                'list' 'List every sender that rolchat speaks' \
+                'show' 'Show how a sender signs, and what that leaves open' \
+                'discover' 'Work out a sender\'s recipe from one request and its secret'
+        case 'rolchat provider discover:flags'
+            printf '%s\t%s\n' \
+                '--body' 'take the body from this file, and the headers from -H' \
+                '--header' 'add a header, as \'Name: value\' (repeatable)' \
+                '--url' 'the URL that the sender posted to' \
+                '--method' 'the method that the sender used' \
+                '--entry' 'of several requests in the file, take this one, counted from 1' \
+                '--name' 'call the provider this' \
+                '--secret' 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)' \
+                '--secret-file' 'read the secret from this file' \
+                '--dotenv' 'read this .env file, in place of the project\'s' \
+                '--sandbox' 'use the running sandbox\'s secrets' \
+                '--public-key' 'verify with this public key, where the provider has one' \
                 '--json' 'print JSON instead of text' \
                 '--config' 'use this config file' \
                 '--profile' 'use this profile of the config' \

@@ -67,6 +67,11 @@ const JSON_FIELDS = {
   init: '`files` (`path`, `action`), `next`',
   listen:
     '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`, `adminUrl`; "delivery" with a delivery; "attempt" with `id`, `route`, `eventId`, `state`, `attempts`, `problem`, `app`; "dropped" with `count`',
+  'provider list': '`providers` (`id`, `name`, `builtIn`, `signature`)',
+  'provider show':
+    '`id`, `name`, `builtIn`, `signature`, `covers`, `leavesOpen`, `recipe`, `notes`, `unconfirmed`',
+  'provider discover':
+    '`found`, `recipe`; `provider` where a known one fits, else `name`, `config`, `suggestions`, `notes`; with no match, `tried`, `complete`, `hints`',
   'history list': '`deliveries`, `otherProjects`',
   'history show': 'A delivery, with `request`; and `deliveries`, a list of that one delivery',
   'history replay':

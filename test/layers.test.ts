@@ -7,7 +7,7 @@ const LAYERS = [
   ['cli', 'library'],
   ['listen', 'check', 'sandbox', 'inspector'],
   ['api', 'http', 'storage'],
-  ['receive', 'queue', 'send', 'history', 'capture', 'diagnose'],
+  ['receive', 'queue', 'send', 'history', 'capture', 'diagnose', 'discover'],
   ['providers'],
   ['signing'],
   ['core'],

@@ -9,9 +9,9 @@ import { digestOfDraft, type Slip, type Variant } from '../diagnose/draft.ts';
 import { stagesFor } from '../diagnose/variants.ts';
 import type { Provider } from '../providers/provider.ts';
 import { asksForCredentials } from '../send/send.ts';
+import { signatureOf, withSignature } from '../send/signature-text.ts';
 import type { Recipe } from '../signing/recipe.ts';
 import type { Probe } from './probe.ts';
-import { signatureOf, withSignature } from './signature-text.ts';
 
 const SUBJECT = 'Your receiver';
 const SEARCH_TIME_MS = 2 * SECOND;
@@ -72,7 +72,7 @@ function* guesses(probe: Probe, providers: readonly Provider[]): Iterable<Guess>
     };
   }
 
-  if (provider.scheme.timestamps) {
+  if (provider.scheme.timestamps && provider.scheme.timestampUnit === 's') {
     const slip = {
       id: 'message/timestamp-milliseconds',
       did: 'read the timestamp as milliseconds',

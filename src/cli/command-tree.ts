@@ -31,6 +31,7 @@ const COMMANDS: Readonly<Record<string, Readonly<Record<string, Load>>>> = {
     dlq: async () => (await import('./commands/dlq/index.ts')).dlq,
   },
   'Set up': {
+    provider: async () => (await import('./commands/provider/index.ts')).provider,
     config: async () => (await import('./commands/config/index.ts')).config,
     completion: async () => (await import('./commands/completion/index.ts')).completion,
   },

@@ -21,7 +21,7 @@ export interface Invocation {
 }
 
 export function describeFlag({ description, parser, defaultText, env }: Flag<unknown>): string {
-  const choices = parser?.choices ? `: ${parser.choices.join(', ')}` : '';
+  const choices = parser?.choices ? `: ${parser.shownChoices ?? parser.choices.join(', ')}` : '';
   const extras = [defaultText && `default: ${defaultText}`, env && `env: ${env}`].filter(Boolean);
   return description + choices + (extras.length > 0 ? ` (${extras.join('; ')})` : '');
 }

@@ -1,5 +1,5 @@
 import type { Answer } from './answer.ts';
-import { type Header, queryOf, withoutHeaders, withQuery } from './request.ts';
+import { type Header, queryOf, sameName, withoutHeaders, withQuery } from './request.ts';
 import type { Secret } from './secret.ts';
 
 export const MASK = '***';
@@ -22,10 +22,20 @@ export function maskUrl(url: string): string {
   return url.replace(USER_AND_PASSWORD, `$1$2${MASK}@`).replace(CREDENTIAL_PARAMETER, `$1${MASK}`);
 }
 
-export function maskHeaders(headers: readonly Header[]): readonly Header[] {
+function isCredential([name, value]: Header, secretHeaders: readonly string[]): boolean {
+  // Teams and others put a signature there, which is good for one body only.
+  if (/^HMAC [\w+/]{43}=$/.test(value) && /^authorization$/i.test(name)) return false;
+  return CREDENTIAL_HEADER.test(name) || secretHeaders.some((other) => sameName(name, other));
+}
+
+export function maskHeaders(
+  headers: readonly Header[],
+  secretHeaders: readonly string[] = [],
+): readonly Header[] {
   return headers.map((entry) => {
     const [name, value] = entry;
-    if (CREDENTIAL_HEADER.test(name)) return [name, (/^(Basic|Bearer) /i.exec(value)?.[0] ?? '') + MASK];
+    if (isCredential(entry, secretHeaders))
+      return [name, (/^(Basic|Bearer) /i.exec(value)?.[0] ?? '') + MASK];
     return URL_HEADER.test(name) ? [name, maskUrl(value)] : entry;
   });
 }
@@ -53,8 +63,9 @@ export function withoutSecrets(answer: Answer, secrets: readonly Secret[]): Answ
 /** Hides what would let a reader in. A signature stays: it is good for one body, and for minutes. */
 export function maskCredentials<Message extends { url: string; headers: readonly Header[] }>(
   message: Message,
+  secretHeaders?: readonly string[],
 ): Message {
-  return { ...message, url: maskUrl(message.url), headers: maskHeaders(message.headers) };
+  return { ...message, url: maskUrl(message.url), headers: maskHeaders(message.headers, secretHeaders) };
 }
 
 /** The names of what `maskCredentials` hides. */
@@ -65,8 +76,11 @@ export interface Masked {
 
 const nameOf = (pair: string): string => pair.split('=', 1)[0] ?? '';
 
-export function maskedIn({ url, headers }: { url: string; headers: readonly Header[] }): Masked | undefined {
-  const names = headers.flatMap(([name]) => (CREDENTIAL_HEADER.test(name) ? [name] : []));
+export function maskedIn(
+  { url, headers }: { url: string; headers: readonly Header[] },
+  secretHeaders: readonly string[] = [],
+): Masked | undefined {
+  const names = headers.filter((entry) => isCredential(entry, secretHeaders)).map(([name]) => name);
   const pairs = url.includes('=') ? queryOf(url).split('&') : [];
   const query = pairs.filter((pair) => maskUrl(`?${pair}x`) !== `?${pair}x`).map(nameOf);
   return names.length + query.length > 0 ? { headers: names, query } : undefined;

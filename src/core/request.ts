@@ -18,7 +18,7 @@ export const FORM_TYPE = 'application/x-www-form-urlencoded';
 
 export const HEADER_NAME = /^[!#$%&'*+.^_`|~\w-]+$/;
 
-function sameName(left: string, right: string): boolean {
+export function sameName(left: string, right: string): boolean {
   return left === right || (left.length === right.length && left.toLowerCase() === right.toLowerCase());
 }
 

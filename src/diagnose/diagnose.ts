@@ -3,6 +3,7 @@ import type { Secrets } from '../core/secret.ts';
 import { PublicKey } from '../core/secret.ts';
 import { count } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
+import { lookalikeHint } from '../providers/registry.ts';
 import type { HashName, Recipe } from '../signing/recipe.ts';
 import { type Cause, type Diagnosis, NO_DIAGNOSIS, type Pace } from './diagnosis.ts';
 import { notationSlips, type Reading, readingsOf } from './digest-mistakes.ts';
@@ -84,10 +85,14 @@ function explain(
   return causes.map((cause) => (isSetting(cause) ? { ...cause, fix, config } : cause));
 }
 
-function hintsFor({ provider, secrets: [secret], request }: Question, hasDigest: boolean): string[] {
+function hintsFor(
+  { provider, providers, secrets: [secret], request }: Question,
+  hasDigest: boolean,
+): string[] {
   const text = secret.reveal();
   const { shape } = provider.secret;
   const hints = [
+    lookalikeHint(provider, providers, request),
     !hasDigest && 'There is no value here that could be a digest, so nothing could be tried.',
     shape &&
       !shape.pattern.test(text) &&

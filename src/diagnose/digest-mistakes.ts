@@ -1,7 +1,6 @@
 import { equalDigests } from '../core/secret.ts';
 import { quoted } from '../core/text.ts';
-import { describeDigest } from '../signing/hmac-scheme.ts';
-import { DIGEST_BYTES, digestOf, type HashName, type Recipe } from '../signing/recipe.ts';
+import { DIGEST_BYTES, describeDigest, digestOf, type HashName, type Recipe } from '../signing/recipe.ts';
 import type { Draft, Mistake, Slip } from './draft.ts';
 
 function mixMistake(id: string, did: string, fix: string, mix: Draft['mix']): Mistake {

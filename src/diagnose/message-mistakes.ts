@@ -79,7 +79,7 @@ function layoutMistakes(right: Recipe, request: WireRequest, provider: Provider)
       parts.filter((part) => part !== dropped);
   const nonce = provider.nonce && header(request, provider.nonce.header);
   const bodyOnly = reorder('body-only', 'signed the body alone', () => ['body']);
-  const hasBodyOnlyHeader = provider.scheme.signatureHeaders.length > 1 && right.prefix === 'sha256=';
+  const hasBodyOnlyHeader = provider.guarantees.bodyOnlyHeader !== undefined;
   const mistakes = [
     hasBodyOnlyHeader
       ? {
@@ -138,9 +138,17 @@ function otherRecipes(
   eventId: string | undefined,
 ): Mistake[] {
   const seen = new Set([layoutOf(right) + right.key, '<body>text']);
-  return providers.flatMap(({ name, scheme }): Mistake[] => {
+  return providers.flatMap(({ name, scheme, guarantees }): Mistake[] => {
     const recipe = scheme.evidence?.(request, []).recipe;
-    if (!recipe || recipe.parts.includes('url') || seen.has(layoutOf(recipe) + recipe.key)) return [];
+    // Only recipes that people copy: with every sender's, each pair of mistakes would take longer.
+    if (
+      !recipe ||
+      scheme.signsUrl ||
+      !guarantees.window ||
+      scheme.timestampUnit !== 's' ||
+      seen.has(layoutOf(recipe) + recipe.key)
+    )
+      return [];
     seen.add(layoutOf(recipe) + recipe.key);
     const { parts, separator, key } = recipe;
     const apply = (draft: Draft): Draft | undefined =>

@@ -35,7 +35,9 @@ export interface Delivery extends Trail {
   readonly diagnosis?: Diagnosis;
   /** What its event is deduplicated on. It is not stored. */
   readonly dedupeId?: string;
-  /** Of the secret that vouched for it, where masking hides the proof. */
+  /** These are masked too, whatever they are called. The list is not stored. */
+  readonly secretHeaders?: readonly string[];
+  /** Of the secret that vouched for it, for where masking hides the proof. */
   readonly secretFingerprint?: string;
   /** The delivery that this one is a replay of. */
   readonly replayOf?: string;

@@ -6,7 +6,7 @@ import { withJsonValue } from '../core/json-splice.ts';
 import { MAX_JSON_DEPTH } from '../core/json-tree.ts';
 import { withoutMasked } from '../core/mask.ts';
 import type { Header, WireRequest } from '../core/request.ts';
-import { header, headerText, withHeaders } from '../core/request.ts';
+import { header, headerText, sameName, withHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
 import { judgeCapture } from '../receive/judge-capture.ts';
@@ -29,16 +29,25 @@ export function isUnverified(delivery: Pick<RecordedDelivery, 'outcome' | 'statu
   );
 }
 
+/** Whether the history has hidden the signature, or a part of what it covers. */
+export function isProofMasked({ scheme }: Provider, { masked }: Pick<RecordedDelivery, 'masked'>): boolean {
+  const needed = [...scheme.signatureHeaders, ...(scheme.signedHeaders ?? [])];
+  return Boolean(
+    scheme.sendsSecret ||
+      (scheme.signsUrl && masked?.query.length) ||
+      masked?.headers.some((name) => needed.some((other) => sameName(name, other))),
+  );
+}
+
 /** Whether one of these secrets vouches for the delivery, as of its arrival. */
 export function isVouchedFor(
   provider: Provider,
   delivery: RecordedDelivery,
   secrets: readonly Secret[],
 ): boolean {
-  const { request, receivedAtMs, secretFingerprint, masked } = delivery;
-  const { sendsSecret, signsUrl } = provider.scheme;
+  const { request, receivedAtMs, secretFingerprint } = delivery;
   if (provider.isUnsigned) return isUnsigned(delivery);
-  if (sendsSecret || (signsUrl && masked?.query.length))
+  if (isProofMasked(provider, delivery))
     return secrets.some(
       (secret) => secret.fingerprint() === secretFingerprint && secret.expiresAtMs > receivedAtMs,
     );

@@ -5,7 +5,7 @@ import { FORM_TYPE, mediaType, queryOf } from '../core/request.ts';
 import { PublicKey, Secret } from '../core/secret.ts';
 import { didYouMean } from '../core/suggest.ts';
 import { quoted } from '../core/text.ts';
-import { providerFromRecipe } from '../providers/from-recipe.ts';
+import { fromUsersRecipe } from '../providers/from-recipe.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { ProviderRecipe } from '../providers/recipe.ts';
 import { allProviders, defaultProvider } from '../providers/registry.ts';
@@ -35,7 +35,7 @@ export function defineProvider(recipe: ProviderRecipe): DefinedProvider {
   const id = `custom-${createHash('sha256').update(String(recipe?.signature).toLowerCase()).digest('hex').slice(0, 8)}`;
   defined.set(
     handle,
-    withHint(() => providerFromRecipe(id, recipe, { name: 'This sender' })),
+    withHint(() => fromUsersRecipe(id, recipe, 'This sender')),
   );
   return handle;
 }

@@ -19,12 +19,15 @@ export function webhook<Provider extends ProviderOption = 'rolchat'>(
   return async (request) => {
     const { method, url } = request;
     const source = request.bodyUsed ? undefined : request.body ? piecesOf(request.body) : '';
+    // Deno 2.8 runs a `setImmediate`, on which both stores wait, only when something else wakes it.
+    const waking = 'Deno' in globalThis ? setInterval(() => undefined, 1) : undefined;
     const { status, headers, body } = await receiver.receive({
       method,
       url,
       headers: request.headers,
       body: source,
     });
+    clearInterval(waking);
     return new Response(body.length > 0 ? body : null, { status, headers });
   };
 }

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { checkOf } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
+import { pathOf } from '../core/request.ts';
 import type { Secrets } from '../core/secret.ts';
 import { KB } from '../core/units.ts';
 import { diagnose } from '../diagnose/diagnose.ts';
@@ -24,6 +25,17 @@ function leftOut(why: string): Diagnosis {
   return { ...NO_DIAGNOSIS, leftOut: [`everything, as ${why}`] };
 }
 
+function withPathHint(
+  diagnosis: Diagnosis,
+  { scheme }: Provider,
+  { request, localUrl }: RecordedDelivery,
+): Diagnosis {
+  if (!scheme.signsUrl || diagnosis.causes.length > 0 || pathOf(request.url).endsWith(pathOf(localUrl)))
+    return diagnosis;
+  const hint = `It came to ${pathOf(localUrl)}, and was verified for ${pathOf(request.url)}, the path of the public URL. End that URL with "/" to have each request's own path follow it.`;
+  return { ...diagnosis, hints: [hint, ...diagnosis.hints] };
+}
+
 /** Adds a diagnosis to deliveries whose signature failed, and passes all deliveries on in their order. */
 export class Explainer {
   #waiting = 0;
@@ -38,7 +50,10 @@ export class Explainer {
 
   take(delivery: RecordedDelivery, { receiver }: Route): void {
     const { result, code } = checkOf(delivery, 'signature');
-    const needsDiagnosis = result === 'failed' && code !== 'unavailable';
+    // Another sender's request lacks our timestamp, and so never reaches the signature.
+    const isForeign =
+      checkOf(delivery, 'freshness').code === 'malformed' && !receiver.provider.recognises(delivery.request);
+    const needsDiagnosis = isForeign || (result === 'failed' && code !== 'unavailable');
     if (!needsDiagnosis && this.#waiting === 0) {
       this.passOn(delivery);
       return;
@@ -86,7 +101,7 @@ export class Explainer {
       pace,
     ).catch(() => leftOut('the search failed'));
     this.#creditMs -= performance.now() - startedAt;
-    const explained = { ...delivery, diagnosis };
+    const explained = { ...delivery, diagnosis: withPathHint(diagnosis, provider, delivery) };
     journal?.amend(explained).catch(() => undefined);
     return explained;
   }

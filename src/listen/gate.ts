@@ -42,7 +42,9 @@ export function isProbe(
 ): boolean {
   if (!['GET', 'HEAD', 'OPTIONS'].includes(head.method)) return false;
   if (provider.scheme.signatureHeaders.some((name) => header(head, name) !== undefined)) return false;
-  return isRefused || (!provider.isUnsigned && !provider.waitsForChallenge && queryOf(head.url) === '');
+  if (isRefused) return true;
+  const handshake = provider.handshake?.unsigned?.({ ...head, body: Buffer.alloc(0) }, undefined);
+  return !provider.isUnsigned && queryOf(head.url) === '' && (!handshake || handshake.refused === true);
 }
 
 /** Only the last address in X-Forwarded-For is the proxy's own word; the client may have written the others. */

@@ -33,7 +33,7 @@ export function chooseEvents(
 ): number[][] {
   if (mode === 'owed') return history.owed(filter);
   const outcomes = filter.outcomes?.length ? filter.outcomes : DEFAULT_OUTCOMES;
-  const reusingIds = providers.filter(({ eventId }) => eventId?.withBody).map(({ id }) => id);
+  const reusingIds = providers.filter(({ eventId }) => eventId?.qualifier).map(({ id }) => id);
   return history.events({ ...filter, outcomes }, reusingIds);
 }
 

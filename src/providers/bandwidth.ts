@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { textReply } from '../core/answer.ts';
-import { rfc3339 } from '../core/clock.ts';
+import { isSuccess, textReply } from '../core/answer.ts';
+import { rfc3339, SECOND } from '../core/clock.ts';
 import { listAt, textAt } from '../core/json.ts';
-import { header, headerValues, withHeaders } from '../core/request.ts';
+import type { WireRequest } from '../core/request.ts';
+import { header, headerValues, queryOf, withHeaders } from '../core/request.ts';
 import { equalCredentials } from '../core/secret.ts';
 import { decodeExactly } from '../signing/recipe.ts';
 import { notExactlyOnce, type Scheme } from '../signing/scheme.ts';
-import { defineProvider } from './define.ts';
+import { defineProvider, NO_INSTRUCTIONS } from './define.ts';
 
 const basicAuthentication: Scheme = {
   signatureHeaders: ['Authorization'],
@@ -38,6 +39,10 @@ const CHALLENGE = withHeaders(textReply(401, 'Credentials are needed.'), [
   ['WWW-Authenticate', 'Basic realm="webhooks"'],
 ]);
 
+/** Messaging sends a list. Voice sends one object, or a query. */
+const isVoice = ({ body }: WireRequest): boolean =>
+  !body.toString('latin1', 0, 64).trimStart().startsWith('[');
+
 export const bandwidth = defineProvider({
   id: 'bandwidth',
   name: 'Bandwidth',
@@ -45,6 +50,7 @@ export const bandwidth = defineProvider({
   secret: { generate: () => `bandwidth:${randomBytes(24).toString('base64url')}` },
   recognises: (request) => /^Basic /i.test(header(request, 'Authorization') ?? ''),
 
+  methods: ['POST', 'GET'],
   handshake: {
     unsigned: (request) =>
       header(request, 'Authorization') === undefined
@@ -52,8 +58,21 @@ export const bandwidth = defineProvider({
         : undefined,
   },
   waitsForChallenge: true,
-  eventType: (_request, json) => textAt(json, ['0', 'type']) ?? textAt(json, ['eventType']),
+  eventType: ({ url }, json) =>
+    textAt(json, ['0', 'type']) ??
+    textAt(json, ['eventType']) ??
+    new URLSearchParams(queryOf(url)).get('eventType') ??
+    undefined,
   batchTypes: (json) => listAt(json, []).map((item) => textAt(item, ['type'])),
+  readsAnswer: (request) => (isVoice(request) ? 'xml' : undefined),
+  ownAnswer: (request, status) => (isVoice(request) && isSuccess(status) ? NO_INSTRUCTIONS : undefined),
+  timeoutMs: 10 * SECOND,
+  guarantees: { timeout: true },
+  notes: [
+    'It uses HTTP Basic, and the secret is user:password. A request comes without it first, and again after a 401.',
+    'The timeout is that of messaging. Voice waits 15 s, may use GET, and reads XML in the answer.',
+    'Two other Bandwidth products use an HMAC that is not published in full. They are left out.',
+  ],
 
   samples: {
     'message-received': {

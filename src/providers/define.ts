@@ -1,8 +1,9 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { newId } from '../core/ids.ts';
+import type { WireRequest } from '../core/request.ts';
 import { header } from '../core/request.ts';
 import { ASSUMED_DEDUPE_MS, ASSUMED_TIMEOUT_MS } from './assumptions.ts';
-import type { EventIdRule, Provider } from './provider.ts';
+import type { EventIdRule, HandshakeReply, Provider, Sample } from './provider.ts';
 
 type Optional<Whole, Keys extends keyof Whole> = Omit<Whole, Keys> & Partial<Pick<Whole, Keys>>;
 
@@ -31,4 +32,31 @@ export function defineProvider({ eventId, ...spec }: ProviderSpec): Provider {
     samples: {},
     ...spec,
   };
+}
+
+/** A qualifier for an id that may come with different bodies. */
+export const bodyHash = ({ body }: WireRequest): string =>
+  createHash('sha256').update(body).digest('base64url');
+
+export const EMPTY_ANSWER = { headers: [], body: Buffer.alloc(0) };
+
+/** For a sender that reads the answer as instructions. This one gives none. */
+export const NO_INSTRUCTIONS = {
+  headers: [['Content-Type', 'text/xml']] as const,
+  body: Buffer.from('<Response/>'),
+};
+
+/** The answer to a set-up request that asks for nothing but a 200. */
+export const TEST_PASSED: HandshakeReply = {
+  reply: { status: 200, ...EMPTY_ANSWER },
+  reason: "answered the sender's test",
+};
+
+/** Its data is our own illustration. */
+export function sampleOf(
+  type: string,
+  description: string,
+  body: Sample['body'] | object,
+): Record<string, Sample> {
+  return { [type]: { description, body: (stamp) => (typeof body === 'function' ? body(stamp) : body) } };
 }

@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { isJsonObject, listAt, valueAt } from '../core/json.ts';
 import type { Header } from '../core/request.ts';
+import { withHeaders } from '../core/request.ts';
 import type { Place } from '../signing/place.ts';
-import { nameOf, readPlaces } from '../signing/place.ts';
+import { linesAt, nameOf, readPlaces } from '../signing/place.ts';
 import { recipeScheme } from '../signing/recipe-scheme.ts';
+import type { Scheme } from '../signing/scheme.ts';
 import type { ProviderSpec } from './define.ts';
 import { defineProvider } from './define.ts';
 import type { Provider, Sample, SampleStamp, SecretFormat } from './provider.ts';
@@ -11,7 +13,7 @@ import type { ReadRecipe } from './read-recipe.ts';
 import { readRecipe } from './read-recipe.ts';
 import type { ProviderRecipe } from './recipe.ts';
 
-/** What a built-in sender has beside its recipe. */
+/** What a built-in sender has beside its recipe. An `eventId` here adds to the places that the recipe names. */
 export interface BesideRecipe extends Partial<Omit<ProviderSpec, 'samples'>> {
   /** By type. The id and the type are put where the recipe reads them. */
   readonly samples?: Readonly<Record<string, Sample>>;
@@ -38,37 +40,39 @@ function secretFor({ algorithm, key }: ReadRecipe): SecretFormat {
   };
 }
 
-/** The one way from a recipe to a provider, for the config, the library and the built-in senders. */
-export function providerFromRecipe(
-  id: string,
-  recipe: ProviderRecipe,
-  beside: BesideRecipe = {},
-  nameKey = (key: string): string => `The recipe's "${key}"`,
-): Provider {
-  const read = readRecipe(recipe, nameKey);
+const pathsIn = (places: readonly Place[]): (readonly string[])[] =>
+  places.flatMap((place) => ('path' in place ? [place.path] : []));
+
+const headersIn = (places: readonly Place[]): string[] =>
+  places.flatMap((place) => ('path' in place || place.prefix ? [] : nameOf(place)));
+
+function eventIdFor({ id, split }: ReadRecipe, { eventId }: BesideRecipe): ProviderSpec['eventId'] {
+  if (id.length === 0) return eventId;
+  const [header, ...spellings] = headersIn(id);
+  return {
+    bodyPath: pathsIn(id)[0],
+    header: header === undefined ? undefined : [header, ...spellings],
+    ...(eventId ?? { read: (request) => readPlaces(id, request, split)[0] }),
+  };
+}
+
+function build(id: string, recipe: ProviderRecipe, read: ReadRecipe, beside: BesideRecipe): Provider {
   const scheme = recipeScheme(read);
-  const pathIn = (places: readonly Place[]): readonly string[] | undefined =>
-    places.flatMap((place) => ('path' in place ? [place.path] : []))[0];
-  const headerIn = (places: readonly Place[]): string | undefined =>
-    places.flatMap((place) => ('path' in place || place.prefix ? [] : nameOf(place)))[0];
-  const [idPath, idHeader, typePath, typeHeader] = [
-    pathIn(read.id),
-    headerIn(read.id),
-    pathIn(read.type),
-    headerIn(read.type),
-  ];
+  const [[idPath], typePaths, [typeHeader]] = [pathsIn(read.id), pathsIn(read.type), headersIn(read.type)];
   const filled = (body: object, type: string, stamp: SampleStamp): object => {
     const withId = idPath ? withValue(body, idPath, stamp.id) : body;
+    const typePath = typePaths.find((path) => valueAt(body, path) !== undefined) ?? typePaths[0];
     return (typePath ? withValue(withId, typePath, type) : withId) as object;
   };
-  // Whatever else the message takes from a header is new in each request that we make.
-  const signedHeaders = read.message.flatMap((piece) =>
-    typeof piece === 'object' && 'place' in piece ? (headerIn([piece.place]) ?? []) : [],
-  );
   const samples = Object.entries(beside.samples ?? ANY_EVENT).map(([type, sample]): [string, Sample] => [
     type,
     { ...sample, body: (stamp) => filled(sample.body(stamp), type, stamp) },
   ]);
+  const known = [...headersIn(read.id), typeHeader, 'Content-Type'].map((name) => name?.toLowerCase());
+  // Whatever else the message takes from a header is new in each request that we make.
+  const invented = (scheme.signedHeaders ?? []).filter(
+    (name) => !name.startsWith('$.') && !known.includes(name.toLowerCase()),
+  );
 
   return defineProvider({
     id,
@@ -76,30 +80,47 @@ export function providerFromRecipe(
     scheme,
     secret: secretFor(read),
     toleranceSeconds: read.toleranceSeconds,
-    recognises: (request) => readPlaces(read.signature, request, read.split).length > 0,
+    recognises: (request) =>
+      read.signature.some(
+        (place) => ('path' in place ? readPlaces([place], request) : linesAt(place, request)).length > 0,
+      ),
     eventType: (request) => readPlaces(read.type, request, read.split)[0],
-    headers: ({ type }) => [
-      ...signedHeaders
-        .filter(
-          (name) =>
-            ![idHeader?.toLowerCase(), typeHeader?.toLowerCase(), 'content-type'].includes(
-              name.toLowerCase(),
-            ),
-        )
-        .map((name): Header => [name, randomBytes(8).toString('hex')]),
-      ...(typeHeader && type !== undefined ? [[typeHeader, type] as const] : []),
-    ],
-    emptyEvent: typePath || typeHeader ? (type, stamp) => filled({}, type, stamp) : undefined,
+    typeHeader: typePaths.length === 0 ? typeHeader : undefined,
+    emptyEvent: read.type.length > 0 ? (type, stamp) => filled({}, type, stamp) : undefined,
     ...beside,
-    eventId:
-      read.id.length === 0
-        ? undefined
-        : {
-            bodyPath: idPath,
-            header: idHeader === undefined ? undefined : [idHeader],
-            read: (request) => readPlaces(read.id, request, read.split)[0],
-            ...beside.eventId,
-          },
+    headers(event) {
+      const type = event.type ?? (typePaths.length === 0 ? samples[0]?.[0] : undefined);
+      const headers = [
+        ...invented.map(
+          (name): Header => [
+            name,
+            name.toLowerCase() === 'date' ? new Date().toUTCString() : randomBytes(8).toString('hex'),
+          ],
+        ),
+        ...(typeHeader && type !== undefined ? [[typeHeader, type] as const] : []),
+      ];
+      return [...withHeaders({ headers }, beside.headers?.(event) ?? []).headers];
+    },
+    eventId: eventIdFor(read, beside),
     samples: Object.fromEntries(samples),
   });
+}
+
+const ownKey = (key: string): string => `The recipe's "${key}"`;
+
+/** For a built-in provider that adds to what its recipe does. */
+export const schemeFromRecipe = (recipe: ProviderRecipe): Scheme => recipeScheme(readRecipe(recipe, ownKey));
+
+/** A built-in provider. */
+export function fromRecipe(id: string, recipe: ProviderRecipe, beside: BesideRecipe): Provider {
+  return build(id, recipe, readRecipe(recipe, ownKey), beside);
+}
+
+/** A provider of the user's, from the config or the library. `nameKey` says where a key stands, for an error. */
+export function fromUsersRecipe(id: string, recipe: ProviderRecipe, name = id, nameKey = ownKey): Provider {
+  const read = readRecipe(recipe, nameKey);
+  const methods = read.message.includes('method')
+    ? ['POST', 'PUT', 'PATCH', 'DELETE', 'GET']
+    : ['POST', 'PUT', 'PATCH'];
+  return build(id, recipe, { ...read, takesEitherBase64: true }, { name, methods });
 }

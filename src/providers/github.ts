@@ -1,47 +1,48 @@
 import { randomUUID } from 'node:crypto';
+import { SECOND } from '../core/clock.ts';
 import { FORM_TYPE, header } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { defineProvider } from './define.ts';
+import { MB } from '../core/units.ts';
+import { alsoSigning } from '../signing/scheme.ts';
+import { bodyHash, sampleOf } from './define.ts';
+import { fromRecipe, schemeFromRecipe } from './from-recipe.ts';
 
-/** Meta signs the same way. */
-export const hubScheme = hmacScheme({
-  recipe: { hash: 'sha256', key: 'text', parts: ['body'], separator: '', encoding: 'hex', prefix: 'sha256=' },
-  signatureHeader: ['X-Hub-Signature-256'],
-});
-
+const recipe = {
+  signature: 'X-Hub-Signature-256: sha256={}',
+  id: 'X-GitHub-Delivery',
+  type: 'X-GitHub-Event',
+};
 const repository = { id: 1042, full_name: 'example/shop' };
 
-export const github = defineProvider({
-  id: 'github',
+export const github = fromRecipe('github', recipe, {
   name: 'GitHub',
-  scheme: hubScheme,
+  scheme: alsoSigning(
+    schemeFromRecipe(recipe),
+    schemeFromRecipe({ signature: 'X-Hub-Signature: sha1={}', algorithm: 'sha1' }),
+  ),
   recognises: (request) =>
     (header(request, 'X-GitHub-Event') ?? header(request, 'X-GitHub-Delivery')) !== undefined,
 
-  eventId: {
-    header: ['X-GitHub-Delivery'],
-    // Two hooks or Apps get the same id with different payloads.
-    withBody: true,
-
-    generate: randomUUID,
-  },
+  // Two hooks or Apps get the same id with different payloads.
+  eventId: { qualifier: bodyHash, generate: randomUUID },
   otherContentType: FORM_TYPE,
-  eventType: (request) => header(request, 'X-GitHub-Event'),
 
-  headers: ({ type = 'ping' }) => [['X-GitHub-Event', type]],
+  headers: ({ type = 'ping' }) => [
+    ['User-Agent', 'GitHub-Hookshot/0000000'],
+    ['X-GitHub-Event', type],
+  ],
+  timeoutMs: 10 * SECOND,
+  maxBodyBytes: 25 * MB,
+  retry: { waitsMs: [], jitter: 0, onStatus: () => ({ retry: false }), deadEnd: 'give up' },
+  guarantees: { timeout: true },
+  notes: ['GitHub never retries by itself.', 'X-Hub-Signature, with SHA-1, is sent too and never verified.'],
 
   samples: {
-    push: {
-      description: 'Commits are pushed',
-      body: () => ({
-        ref: 'refs/heads/main',
-        repository,
-        commits: [{ message: 'Translate the café menu ☕' }],
-      }),
-    },
-    ping: {
-      description: 'A webhook is set up',
-      body: () => ({ zen: 'Sign the bytes you send ✓', hook_id: 7, repository }),
-    },
+    ...sampleOf('push', 'Commits are pushed', {
+      ref: 'refs/heads/main',
+      repository,
+      commits: [{ message: 'Translate the café menu ☕' }],
+    }),
+    ...sampleOf('ping', 'A webhook is set up', { zen: 'Sign the bytes you send ✓', hook_id: 7, repository }),
   },
+  emptyEvent: () => ({ repository }),
 });

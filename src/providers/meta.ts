@@ -4,8 +4,8 @@ import { unixSeconds } from '../core/clock.ts';
 import { listAt, textAt, valueAt } from '../core/json.ts';
 import { header, queryOf, type WireRequest } from '../core/request.ts';
 import { equalCredentials, type Secret } from '../core/secret.ts';
-import { defineProvider } from './define.ts';
-import { github, hubScheme } from './github.ts';
+import { fromRecipe } from './from-recipe.ts';
+import { github } from './github.ts';
 import type { HandshakeReply } from './provider.ts';
 
 function answerSubscription(request: WireRequest, token: Secret | undefined): HandshakeReply | undefined {
@@ -49,42 +49,47 @@ function typesIn(json: unknown): (string | undefined)[] {
   });
 }
 
-export const meta = defineProvider({
-  id: 'meta',
-  name: 'Meta',
-  scheme: hubScheme,
-  secret: { generate: () => randomBytes(16).toString('hex') },
-  recognises: (request) =>
-    header(request, 'X-Hub-Signature-256') !== undefined && !github.recognises(request),
+export const meta = fromRecipe(
+  'meta',
+  { signature: 'X-Hub-Signature-256: sha256={}' },
+  {
+    name: 'Meta',
+    secret: { generate: () => randomBytes(16).toString('hex') },
+    recognises: (request) =>
+      header(request, 'X-Hub-Signature-256') !== undefined && !github.recognises(request),
 
-  methods: ['POST', 'GET'],
-  handshake: {
-    unsigned: answerSubscription,
-    query: (token, challenge) =>
-      new URLSearchParams({
-        'hub.mode': 'subscribe',
-        'hub.verify_token': token,
-        'hub.challenge': challenge,
-      }).toString(),
-  },
-  alwaysJson: true,
-  eventType: (_request, json) => typesIn(json).find(Boolean),
-  batchTypes: typesIn,
+    methods: ['POST', 'GET'],
+    handshake: {
+      unsigned: answerSubscription,
+      query: (token, challenge) =>
+        new URLSearchParams({
+          'hub.mode': 'subscribe',
+          'hub.verify_token': token,
+          'hub.challenge': challenge,
+        }).toString(),
+    },
+    alwaysJson: true,
+    eventType: (_request, json) => typesIn(json).find(Boolean),
+    batchTypes: typesIn,
+    notes: [
+      'Subscribing starts with a GET, which is answered if it holds your verify token. That token is not the app secret.',
+    ],
 
-  samples: {
-    messages: {
-      description: 'A WhatsApp message arrives',
-      body({ id, nowMs }) {
-        const message = {
-          id,
-          from: '12025550143',
-          timestamp: String(unixSeconds(nowMs)),
-          type: 'text',
-          text: { body: 'Olá! Vocês entregam amanhã? 🚚' },
-        };
-        const change = { field: 'messages', value: { messaging_product: 'whatsapp', messages: [message] } };
-        return { object: 'whatsapp_business_account', entry: [{ id: '1042', changes: [change] }] };
+    samples: {
+      messages: {
+        description: 'A WhatsApp message arrives',
+        body({ id, nowMs }) {
+          const message = {
+            id,
+            from: '12025550143',
+            timestamp: String(unixSeconds(nowMs)),
+            type: 'text',
+            text: { body: 'Olá! Vocês entregam amanhã? 🚚' },
+          };
+          const change = { field: 'messages', value: { messaging_product: 'whatsapp', messages: [message] } };
+          return { object: 'whatsapp_business_account', entry: [{ id: '1042', changes: [change] }] };
+        },
       },
     },
   },
-});
+);

@@ -38,11 +38,13 @@ export interface Provider {
   /** Whether the sender acts on the body of the answer to this request, and in which form it wants it. */
   readsAnswer?(request: WireRequest): 'xml' | 'json' | undefined;
   readonly userAgent?: string;
-  /** The body of a 2xx answer, for a provider that acts on it. */
-  readonly acknowledgement?: Omit<Reply, 'status'>;
+  /** The body of our own answer, for a provider that acts on it. */
+  ownAnswer?(request: WireRequest, status: number): Omit<Reply, 'status'> | undefined;
+  /** Where the type travels apart from the body. */
+  readonly typeHeader?: string;
 
   /** The headers of one attempt, apart from the signature, the nonce and the event id. */
-  headers?(event: { readonly type?: string; readonly attempt: number }): Header[];
+  headers?(event: { readonly id?: string; readonly type?: string; readonly attempt: number }): Header[];
   /** The content type under which a body that is not JSON is sent. */
   readonly otherContentType?: string;
   /** Sends its credentials only after a 401 has asked for them. */
@@ -57,6 +59,10 @@ export interface Provider {
 
   readonly guarantees: Guarantees;
   readonly management: Management;
+  /** What a receiver should know, for `provider show`. */
+  readonly notes?: readonly string[];
+  /** The facts that do not come from the sender's own documents or code. */
+  readonly unconfirmed?: readonly string[];
 
   readonly samples: Readonly<Record<string, Sample>>;
   /** Events that the provider describes without naming their type. They can be sent, and are not listed. */
@@ -72,13 +78,17 @@ export interface HandshakeReply {
   readonly reply: Reply;
   readonly reason: string;
   readonly refused?: true;
+  /** The text by which the sender knows the answer for a right one. */
+  readonly proof?: string;
 }
 
 export interface Handshake {
   /** Asked before any check. */
   unsigned?(request: WireRequest, verifyToken: Secret | undefined): HandshakeReply | undefined;
   /** Asked once the signature holds and the body is parsed. */
-  signed?(json: unknown): HandshakeReply | undefined;
+  signed?(json: unknown, request: WireRequest, secret: Secret): HandshakeReply | undefined;
+  /** The sample that is such a signed request. */
+  readonly sample?: string;
   /** The query of the GET with which the provider has a receiver echo a challenge. */
   query?(verifyToken: string, challenge: string): string;
 }
@@ -96,8 +106,8 @@ export interface EventIdRule {
   readonly header?: readonly [string, ...string[]];
   /** Replaces reading those two, which then only say where an id is written. */
   read?(request: WireRequest): string | undefined;
-  /** The sender gives one id to different bodies, so only both together name an event. */
-  readonly withBody?: true;
+  /** Where one id may be given to different events: what tells them apart. Without it, nothing is deduplicated. */
+  qualifier?(request: WireRequest, json: unknown): string | undefined;
   /** Whether a delivery without an id is refused, or taken without deduplication. */
   readonly required: boolean;
   readonly rememberMs: number;
@@ -125,6 +135,7 @@ export interface Sample {
   readonly description: string;
   /** Sent as form fields rather than as JSON. */
   readonly form?: true;
+  readonly headers?: readonly Header[];
   body(stamp: SampleStamp): object;
 }
 
@@ -142,8 +153,6 @@ export interface Guarantees {
   readonly signatureList?: string;
   /** A second header that signs the body alone. */
   readonly bodyOnlyHeader?: string;
-  /** The sample that a receiver must answer with its challenge. */
-  readonly challengeSample?: string;
 }
 
 /** How secrets are changed and deliveries recovered on the provider's side. */
@@ -160,4 +169,9 @@ export interface Management {
   /** What to do in place of `test-signature`, and of `dlq replay`. */
   readonly testByHand?: string;
   readonly recoverByHand?: string;
+}
+
+/** The headers in which these senders put the secret itself. */
+export function secretHeadersOf(providers: readonly Provider[]): string[] {
+  return providers.flatMap(({ scheme }) => (scheme.sendsSecret ? scheme.signatureHeaders : []));
 }

@@ -6,7 +6,7 @@ import { ecdsaP256, ed25519 } from '../signing/key-pairs.ts';
 import type { Piece } from '../signing/message.ts';
 import { PLACEHOLDERS } from '../signing/message.ts';
 import type { Place } from '../signing/place.ts';
-import { nameOf, parsePlace } from '../signing/place.ts';
+import { isSamePlace, parsePlace } from '../signing/place.ts';
 import type { HashName } from '../signing/recipe.ts';
 import { DIGEST_BYTES, KEY_FORMS } from '../signing/recipe.ts';
 import type { SchemeSpec } from '../signing/recipe-scheme.ts';
@@ -39,7 +39,6 @@ const A_PLACE = 'A place is "Header", "Header: prefix{}", "Header-*" or "$.json.
 
 export interface ReadRecipe extends SchemeSpec {
   readonly toleranceSeconds?: number;
-  readonly id: readonly Place[];
   readonly type: readonly Place[];
 }
 
@@ -132,7 +131,7 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
   const isAt =
     (one: Place) =>
     (other: Place): boolean =>
-      nameOf(one).toLowerCase() === nameOf(other).toLowerCase();
+      isSamePlace(one, other);
   if (split === undefined && timestamp.some(isAt(first)))
     refuse('split', 'is missing, and one header holds both the timestamp and the signature');
 
@@ -150,6 +149,11 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
     refuse('tolerance', 'takes a number of seconds, or "none"');
   if (typeof tolerance === 'number' && !isTimestampSigned)
     refuse('tolerance', 'would guard nothing, since no timestamp is signed');
+  const id = places('id');
+  const isWholeHeader = (place: Place): boolean => !('path' in place) && place.prefix + place.suffix === '';
+  const isId = (piece: Piece): boolean =>
+    typeof piece === 'object' && 'place' in piece && id.every(isWholeHeader) && id.some(isAt(piece.place));
+  if (signedPlaces.some(isAt(first))) refuse('message', 'holds the signature, which cannot sign itself');
   return {
     signature: [first, ...others],
     algorithm:
@@ -158,7 +162,7 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
         : algorithm === 'ecdsa-p256'
           ? ecdsaP256
           : algorithm,
-    message,
+    message: message.map((piece) => (isId(piece) ? 'id' : piece)),
     key,
     encoding,
     split,
@@ -167,7 +171,7 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
     unit: choice('unit', TIME_UNITS, 's'),
     toleranceSeconds:
       isTimestampSigned && tolerance !== 'none' ? Number(tolerance ?? ASSUMED_TOLERANCE_SECONDS) : undefined,
-    id: places('id'),
+    id,
     type: places('type'),
   };
 }

@@ -4,7 +4,7 @@ type Places = string | readonly string[];
 export interface ProviderRecipe {
   /** Where the signature stands. */
   readonly signature: Places;
-  /** What is signed: text with `{body}`, `{timestamp}`, `{method}`, `{url}`, `{url-unescaped}`, `{header:Name}` and `{$.json.path}`. The default is `{body}`. */
+  /** What is signed: text with `{body}`, `{timestamp}`, `{method}`, `{url}`, `{url-unescaped}`, `{path}`, `{header:Name}` and `{$.json.path}`. The default is `{body}`. */
   readonly message?: string;
   /** Must be true where the message leaves the body out. */
   readonly bodyUnsigned?: boolean;
@@ -37,3 +37,6 @@ export interface ProviderRecipe {
   /** Where the event's type stands. */
   readonly type?: Places;
 }
+
+/** What a provider of the config may be called. */
+export const PROVIDER_NAME = /^[a-z][a-z\d_-]{0,39}$/;

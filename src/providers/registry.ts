@@ -4,14 +4,21 @@ import type { WireRequest } from '../core/request.ts';
 import { didYouMean } from '../core/suggest.ts';
 import { listed, quoted } from '../core/text.ts';
 import { bandwidth } from './bandwidth.ts';
+import { fromUsersRecipe } from './from-recipe.ts';
 import { github } from './github.ts';
 import { meta } from './meta.ts';
 import type { Provider } from './provider.ts';
+import type { ProviderRecipe } from './recipe.ts';
 import { rolchat } from './rolchat.ts';
 import { rolchatAutomation } from './rolchat-automation.ts';
+import { chatSenders } from './senders/chat.ts';
+import { emailSenders } from './senders/email.ts';
+import { paymentSenders } from './senders/payments.ts';
+import { supportSenders } from './senders/support.ts';
+import { workSenders } from './senders/work.ts';
 import { shopify } from './shopify.ts';
 import { slack } from './slack.ts';
-import { standard } from './standard.ts';
+import { standard, standardSenders } from './standard.ts';
 import { stripe } from './stripe.ts';
 import { type TelmRecipe, telm } from './telm.ts';
 import { telnyx } from './telnyx.ts';
@@ -19,36 +26,46 @@ import { twilio } from './twilio.ts';
 
 export interface ProviderSettings {
   readonly telm?: TelmRecipe;
+  readonly providers?: Readonly<Record<string, ProviderRecipe>>;
 }
 
 export const defaultProvider = rolchat;
 
+const OTHERS = [
+  ...[twilio, telnyx, bandwidth, meta, stripe, standard, github, slack, shopify],
+  ...[supportSenders, chatSenders, emailSenders, paymentSenders, workSenders, standardSenders].flat(),
+];
+
+/** RolChat's and Telm come first, and the config's own last. */
 export function allProviders(settings: ProviderSettings = {}): Provider[] {
-  return [
-    rolchat,
-    rolchatAutomation,
-    telm(settings.telm),
-    twilio,
-    telnyx,
-    bandwidth,
-    meta,
-    stripe,
-    standard,
-    github,
-    slack,
-    shopify,
-  ];
+  const own = Object.entries(settings.providers ?? {}).map(([id, recipe]) => fromUsersRecipe(id, recipe));
+  return [rolchat, rolchatAutomation, telm(settings.telm), ...OTHERS, ...own];
 }
 
 export const PROVIDER_IDS = allProviders().map((provider) => provider.id);
 
-/** For captures only. A signature says more than a password, which a proxy or the URL may have added. */
-export function recogniseProvider(
+/** For captures and hints only. Likeliest first: a signature of the right form, then a password, which a proxy may have added. */
+export function recognisedProviders(providers: readonly Provider[], request: WireRequest): Provider[] {
+  const rank = ({ id, scheme }: Provider): number => {
+    const isWellFormed = 'isMismatch' in scheme.match(request, []);
+    return (scheme.sendsSecret ? 4 : 0) + (isWellFormed ? 0 : 2) + (PROVIDER_IDS.includes(id) ? 1 : 0);
+  };
+  return providers
+    .filter((provider) => provider.recognises(request))
+    .toSorted((left, right) => rank(left) - rank(right));
+}
+
+/** A sentence for a request that is another provider's, going by its headers. */
+export function lookalikeHint(
+  provider: Provider,
   providers: readonly Provider[],
   request: WireRequest,
-): Provider | undefined {
-  const candidates = providers.filter((provider) => provider.recognises(request));
-  return candidates.find(({ scheme }) => !scheme.sendsSecret) ?? candidates[0];
+): string | undefined {
+  const [other] = provider.recognises(request) ? [] : recognisedProviders(providers, request);
+  return (
+    other &&
+    `The headers look like ${other.name}'s, not ${provider.name}'s. That is the provider "${other.id}".`
+  );
 }
 
 /** A misspelt type would match nothing, and every event would then be dropped in silence. */

@@ -1,50 +1,37 @@
 import { HOUR, MINUTE, SECOND } from '../core/clock.ts';
-import { newId } from '../core/ids.ts';
-import { header } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { defineProvider } from './define.ts';
+import { headerValues } from '../core/request.ts';
+import type { Evidence } from '../signing/scheme.ts';
+import { alsoSigning } from '../signing/scheme.ts';
+import { fromRecipe, schemeFromRecipe } from './from-recipe.ts';
+import type { ProviderRecipe } from './recipe.ts';
 import { RESENDABLE_MS, ROLCHAT_RECIPE, rolchat } from './rolchat.ts';
 
-const timestamped = hmacScheme({
-  recipe: ROLCHAT_RECIPE,
-  signatureHeader: ['X-RolChat-Signature-V2'],
-  timestampHeader: ['X-RolChat-Timestamp'],
-  // Assumed: whether this header carries `sha256=` is not published.
-  prefixIsOptional: true,
-});
+const recipe: ProviderRecipe = {
+  ...ROLCHAT_RECIPE,
+  signature: ['X-RolChat-Signature-V2: sha256={}', 'X-RolChat-Signature-V2'],
+  // The user writes the body, so an `id` in it may be anything. This header is not signed.
+  id: 'X-RolChat-Delivery-Id',
+};
 
-/** Sent because the platform sends it, and never verified: it stays valid for ever. */
-const bodyOnly = hmacScheme({
-  recipe: { ...ROLCHAT_RECIPE, parts: ['body'] },
-  signatureHeader: ['X-RolChat-Signature'],
-});
+const bodyOnly = schemeFromRecipe({ signature: ROLCHAT_RECIPE.signature });
+const scheme = alsoSigning(schemeFromRecipe(recipe), bodyOnly);
 
-export const rolchatAutomation = defineProvider({
-  id: 'rolchat-automation',
+export const rolchatAutomation = fromRecipe('rolchat-automation', recipe, {
   name: 'RolChat Automation',
   scheme: {
-    ...timestamped,
-    signatureHeaders: [...timestamped.signatureHeaders, ...bodyOnly.signatureHeaders],
-    sign: (request, secret, timestamp) =>
-      bodyOnly.sign(timestamped.sign(request, secret, timestamp), secret, timestamp),
+    ...scheme,
     evidence(request) {
-      const evidence = timestamped.evidence(request);
-      return evidence.signatures.length > 0
-        ? evidence
-        : { ...evidence, signatures: bodyOnly.evidence(request).signatures };
+      const evidence = scheme.evidence?.(request, []) as Evidence;
+      const signatures =
+        evidence.signatures.length > 0
+          ? evidence.signatures
+          : headerValues(request, bodyOnly.signatureHeaders[0]);
+      return { ...evidence, signatures };
     },
   },
   secret: { generate: rolchat.secret.generate },
-  recognises: (request) => header(request, 'X-RolChat-Signature-V2') !== undefined,
 
-  toleranceSeconds: rolchat.toleranceSeconds,
-  // The user writes the body, so an `id` in it may be anything. This header is not signed.
-  eventId: {
-    header: ['X-RolChat-Delivery-Id'],
-    required: true,
-    rememberMs: RESENDABLE_MS,
-    generate: () => newId('evt'),
-  },
+  eventId: { required: true, rememberMs: RESENDABLE_MS },
   eventType: rolchat.eventType,
 
   headers: ({ attempt }) => [['X-RolChat-Attempt', String(attempt)]],
@@ -78,6 +65,10 @@ export const rolchatAutomation = defineProvider({
     recoverByHand:
       'The replay route is for plugins. Resend what your listener recorded with "rolchat history replay --failed".',
   },
+  notes: [
+    'X-RolChat-Signature is sent too. It signs the body alone and so never expires, which is why it is never verified.',
+  ],
+  unconfirmed: ['Whether the signature has "sha256=" before it. Both forms are taken.'],
 
   samples: rolchat.samples,
   emptyEvent: rolchat.emptyEvent,

@@ -1,21 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { DAY, HOUR, MINUTE, rfc3339, SECOND } from '../core/clock.ts';
-import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
 import { MB } from '../core/units.ts';
-import { type HmacSpec, hmacScheme } from '../signing/hmac-scheme.ts';
-import { defineProvider } from './define.ts';
+import { fromRecipe } from './from-recipe.ts';
 import type { SampleStamp } from './provider.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
-export const ROLCHAT_RECIPE: HmacSpec['recipe'] = {
-  hash: 'sha256',
-  // Assumed: the key is the secret's text, not the bytes that it encodes.
-  key: 'text',
-  parts: ['timestamp', 'body'],
-  separator: '.',
-  encoding: 'hex',
-  prefix: 'sha256=',
+export const ROLCHAT_RECIPE: ProviderRecipe = {
+  signature: 'X-RolChat-Signature: sha256={}',
+  timestamp: 'X-RolChat-Timestamp',
+  message: '{timestamp}.{body}',
+  tolerance: 300,
+  id: ['$.id', 'X-RolChat-Event-Id'],
+  type: '$.type',
 };
 
 export const ROLCHAT_DEDUPE_MS = 7 * DAY;
@@ -30,14 +28,8 @@ export function rolchatEvent(type: string, { id, nowMs }: SampleStamp, data: obj
   return { id, type, occurred_at: rfc3339(nowMs), data };
 }
 
-export const rolchat = defineProvider({
-  id: 'rolchat',
+export const rolchat = fromRecipe('rolchat', ROLCHAT_RECIPE, {
   name: 'RolChat',
-  scheme: hmacScheme({
-    recipe: ROLCHAT_RECIPE,
-    signatureHeader: ['X-RolChat-Signature'],
-    timestampHeader: ['X-RolChat-Timestamp'],
-  }),
   secret: {
     generate: () => randomBytes(64).toString('base64url'),
     shape: { pattern: /^[\w-]{86}$/, description: '86 characters of base64url' },
@@ -46,14 +38,10 @@ export const rolchat = defineProvider({
     header(request, 'X-RolChat-Signature') !== undefined &&
     header(request, 'X-RolChat-Signature-V2') === undefined,
 
-  toleranceSeconds: 300,
   nonce: { header: 'X-RolChat-Nonce', lifeMs: 600 * SECOND },
   eventId: {
-    bodyPath: ['id'],
-    header: ['X-RolChat-Event-Id'],
     required: true,
     rememberMs: RESENDABLE_MS,
-    generate: () => newId('evt'),
   },
   alwaysJson: true,
   eventType: (_request, json) => textAt(json, ['type']),
@@ -74,6 +62,7 @@ export const rolchat = defineProvider({
 
   guarantees: { statuses: true, window: 'both', bodySize: true, timeout: true, redelivery: true },
   management: { hasApi: true, overlapMs: ROTATION_OVERLAP_MS, reminderMs: ROTATION_REMINDER_MS },
+  unconfirmed: ["That the key is the secret's text, and not the bytes that it encodes."],
 
   samples: {
     'conversation.created': {

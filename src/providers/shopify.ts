@@ -1,35 +1,39 @@
 import { randomUUID } from 'node:crypto';
-import { rfc3339 } from '../core/clock.ts';
-import { header } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { defineProvider } from './define.ts';
+import { HOUR, rfc3339, SECOND } from '../core/clock.ts';
+import { fromRecipe } from './from-recipe.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
 const spellings = (field: string): [string, string] => [`X-Shopify-${field}`, `Shopify-${field}`];
 
-export const shopify = defineProvider({
-  id: 'shopify',
+const recipe: ProviderRecipe = {
+  signature: spellings('Hmac-Sha256'),
+  encoding: 'base64',
+  id: spellings('Webhook-Id'),
+  type: spellings('Topic'),
+};
+
+const RETRIES = 8;
+/** Assumed: each wait is twice the last. Only their number and their sum are published. */
+const waitsMs = Array.from(
+  { length: RETRIES },
+  (_, index) => Math.round((4 * HOUR * 2 ** index) / (2 ** RETRIES - 1) / SECOND) * SECOND,
+);
+
+export const shopify = fromRecipe('shopify', recipe, {
   name: 'Shopify',
-  scheme: hmacScheme({
-    recipe: { hash: 'sha256', key: 'text', parts: ['body'], separator: '', encoding: 'base64', prefix: '' },
-    signatureHeader: spellings('Hmac-Sha256'),
-  }),
+  eventId: { generate: randomUUID },
 
-  eventId: {
-    header: spellings('Webhook-Id'),
-
-    generate: randomUUID,
-  },
-  eventType: (request) =>
-    spellings('Topic')
-      .map((name) => header(request, name))
-      .find(Boolean),
-
-  // Shopify's SDK refuses a delivery that lacks any of these.
-  headers: ({ type = 'orders/create' }) => [
-    ['X-Shopify-Topic', type],
+  // Shopify's SDK refuses a delivery that lacks the first two.
+  headers: ({ id = randomUUID() }) => [
     ['X-Shopify-Shop-Domain', 'example.myshopify.com'],
     ['X-Shopify-API-Version', '2025-01'],
+    ['X-Shopify-Event-Id', id],
+    ['X-Shopify-Triggered-At', new Date().toISOString()],
   ],
+  timeoutMs: 5 * SECOND,
+  retry: { waitsMs, jitter: 0, onStatus: () => ({ retry: true, assumed: true }), deadEnd: 'give up' },
+  guarantees: { timeout: true },
+  unconfirmed: ['How the 8 retries are spread over their 4 hours.'],
 
   samples: {
     'orders/create': {

@@ -1,18 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { textReply } from '../core/answer.ts';
-import { SECOND, unixSeconds } from '../core/clock.ts';
+import { isSuccess, textReply } from '../core/answer.ts';
+import { MINUTE, SECOND, unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
 import { parseJson, textAt } from '../core/json.ts';
 import type { WireRequest } from '../core/request.ts';
 import { FORM_TYPE, mediaType } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
-import { defineProvider } from './define.ts';
+import { KB } from '../core/units.ts';
+import { EMPTY_ANSWER, TEST_PASSED } from './define.ts';
+import { fromRecipe } from './from-recipe.ts';
 import type { HandshakeReply } from './provider.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
 function answerVerification(json: unknown): HandshakeReply | undefined {
   const challenge = textAt(json, ['challenge']);
   if (textAt(json, ['type']) !== 'url_verification' || challenge === undefined) return undefined;
-  return { reply: textReply(200, challenge), reason: 'answered with the challenge' };
+  return { reply: textReply(200, challenge), reason: 'answered with the challenge', proof: challenge };
 }
 
 /** An interaction names its type. A slash command does not, so that name is ours. */
@@ -21,30 +23,29 @@ function formType({ body }: WireRequest): string | undefined {
   return form.has('command') ? 'slash_command' : textAt(parseJson(form.get('payload') ?? ''), ['type']);
 }
 
-export const slack = defineProvider({
-  id: 'slack',
+/** Slack tries the certificate of a command's URL with this, and signs nothing. */
+function answerCertificateCheck(request: WireRequest): HandshakeReply | undefined {
+  const isSmallForm = mediaType(request) === FORM_TYPE && request.body.length < KB;
+  return isSmallForm && new URLSearchParams(request.body.toString()).get('ssl_check') === '1'
+    ? TEST_PASSED
+    : undefined;
+}
+
+const recipe: ProviderRecipe = {
+  signature: 'X-Slack-Signature: v0={}',
+  timestamp: 'X-Slack-Request-Timestamp',
+  message: 'v0:{timestamp}:{body}',
+  tolerance: 300,
+  id: '$.event_id',
+  type: ['$.event.type', '$.type'],
+};
+
+export const slack = fromRecipe('slack', recipe, {
   name: 'Slack',
-  scheme: hmacScheme({
-    recipe: {
-      hash: 'sha256',
-      key: 'text',
-      parts: [{ text: 'v0' }, 'timestamp', 'body'],
-      separator: ':',
-      encoding: 'hex',
-      prefix: 'v0=',
-    },
-    signatureHeader: ['X-Slack-Signature'],
-    timestampHeader: ['X-Slack-Request-Timestamp'],
-  }),
   secret: { generate: () => randomBytes(16).toString('hex') },
 
-  toleranceSeconds: 300,
-  eventId: {
-    bodyPath: ['event_id'],
-
-    generate: () => newId('Ev'),
-  },
-  handshake: { signed: answerVerification },
+  eventId: { generate: () => newId('Ev') },
+  handshake: { unsigned: answerCertificateCheck, signed: answerVerification, sample: 'url_verification' },
   otherContentType: FORM_TYPE,
   eventType: (request, json) =>
     textAt(json, ['event', 'type']) ?? textAt(json, ['type']) ?? formType(request),
@@ -52,10 +53,19 @@ export const slack = defineProvider({
   readsAnswer: (request) => (mediaType(request) === FORM_TYPE ? 'json' : undefined),
   answerHeaders: ['X-Slack-No-Retry'],
   // Slack shows the answer to a slash command to whoever typed it.
-  acknowledgement: { headers: [], body: Buffer.alloc(0) },
-  timeoutMs: 3 * SECOND,
+  ownAnswer: (_request, status) => (isSuccess(status) ? EMPTY_ANSWER : undefined),
 
-  guarantees: { window: 'past', timeout: true, challengeSample: 'url_verification' },
+  headers: ({ attempt }) => (attempt > 1 ? [['X-Slack-Retry-Num', String(attempt - 1)]] : []),
+  timeoutMs: 3 * SECOND,
+  retry: {
+    waitsMs: [0, MINUTE, 5 * MINUTE],
+    jitter: 0,
+    onStatus: () => ({ retry: true }),
+    deadEnd: 'give up',
+  },
+
+  guarantees: { window: 'past', timeout: true },
+  notes: ['Only events are retried. Commands and interactions come as forms, and are sent once.'],
 
   samples: {
     app_mention: {
@@ -72,4 +82,5 @@ export const slack = defineProvider({
       body: () => ({ type: 'url_verification', challenge: randomBytes(16).toString('hex') }),
     },
   },
+  emptyEvent: (type, { id }) => ({ type: 'event_callback', event_id: id, event: { type } }),
 });

@@ -8,27 +8,30 @@ import {
   signEd25519,
   verifyEd25519,
 } from '../signing/ed25519.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
 import { decodeExactly } from '../signing/recipe.ts';
 import type { Match, Scheme } from '../signing/scheme.ts';
 import { MISMATCH } from '../signing/scheme.ts';
+import { schemeFromRecipe } from './from-recipe.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
-export const spellings = (field: string): [string, string] => [`webhook-${field}`, `svix-${field}`];
-
-const symmetric = hmacScheme({
-  recipe: {
-    hash: 'sha256',
+/** The recipe under one or more spellings of its headers. */
+export function standardRecipe(...spellings: ('webhook' | 'svix')[]): ProviderRecipe {
+  const places = (field: string): string[] => spellings.map((spelling) => `${spelling}-${field}`);
+  return {
+    signature: places('signature: v1,{}'),
+    timestamp: places('timestamp'),
+    split: ' ',
+    message: `{header:${places('id')[0]}}.{timestamp}.{body}`,
     key: 'base64',
-    parts: ['id', 'timestamp', 'body'],
-    separator: '.',
     encoding: 'base64',
-    prefix: 'v1,',
-  },
-  signatureHeader: spellings('signature'),
-  timestampHeader: spellings('timestamp'),
-  idHeader: spellings('id'),
-  listSeparator: ' ',
-});
+    tolerance: 300,
+    id: places('id'),
+    type: '$.type',
+  };
+}
+
+const symmetric = schemeFromRecipe(standardRecipe('webhook', 'svix'));
+const signedBytes = (request: WireRequest): Buffer => symmetric.signedBytes?.(request) as Buffer;
 
 const ASYMMETRIC_PREFIX = 'v1a,';
 
@@ -44,14 +47,13 @@ function publicKeyIn(secret: Secret): Buffer | undefined {
 const MAX_SIGNATURES = 8;
 
 function matchAsymmetric(request: WireRequest, secrets: readonly Secret[]): Match {
-  const signatures = symmetric
-    .evidence(request)
-    .signatures.filter((item) => item.startsWith(ASYMMETRIC_PREFIX))
+  const signatures = (symmetric.evidence?.(request, []).signatures ?? [])
+    .filter((item) => item.startsWith(ASYMMETRIC_PREFIX))
     .flatMap((item) => decodeExactly(item.slice(ASYMMETRIC_PREFIX.length), 'base64', SIGNATURE_BYTES) ?? [])
     .slice(0, MAX_SIGNATURES);
   if (signatures.length === 0)
     return { problem: 'webhook-signature has no "v1a" signature for a public key to verify' };
-  const message = symmetric.signedBytes(request);
+  const message = signedBytes(request);
   const secret = secrets.find((candidate) => {
     const key = publicKeyIn(candidate);
     return key && signatures.some((signature) => verifyEd25519(message, key, signature));
@@ -66,9 +68,7 @@ export const standardScheme: Scheme = {
   sign(request, secret, timestamp) {
     const signed = symmetric.sign(request, secret, timestamp);
     if (!isSigningKey(secret)) return signed;
-    const signature = signEd25519(symmetric.signedBytes(signed), keyBytes(secret.reveal())).toString(
-      'base64',
-    );
+    const signature = signEd25519(signedBytes(signed), keyBytes(secret.reveal())).toString('base64');
     const names = symmetric.signatureHeaders.filter((name) => header(signed, name) !== undefined);
     return withHeaders(
       signed,

@@ -1,12 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { HOUR, MINUTE, rfc3339 } from '../core/clock.ts';
-import { newId } from '../core/ids.ts';
 import { textAt } from '../core/json.ts';
 import { header } from '../core/request.ts';
-import { hmacScheme } from '../signing/hmac-scheme.ts';
 import type { KeyForm } from '../signing/recipe.ts';
-import { ASSUMED_TOLERANCE_SECONDS } from './assumptions.ts';
-import { defineProvider } from './define.ts';
+import { fromRecipe } from './from-recipe.ts';
 import type { Provider, Sample, SampleStamp } from './provider.ts';
 
 /** Telm does not publish these three, so each is a guess that the config can correct. */
@@ -45,14 +42,16 @@ const samples = Object.fromEntries([
 ]);
 
 export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmRecipe = {}): Provider {
-  return defineProvider({
-    id: 'telm',
+  const recipe = {
+    signature: `X-Telm-Signature: ${prefix}{}`,
+    timestamp: 'X-Telm-Timestamp',
+    message: `{timestamp}${separator}{body}`,
+    key,
+    id: ['$.id', 'X-Telm-Delivery'],
+    type: ['$.type', 'X-Telm-Event'],
+  };
+  return fromRecipe('telm', recipe, {
     name: 'Telm',
-    scheme: hmacScheme({
-      recipe: { hash: 'sha256', key, parts: ['timestamp', 'body'], separator, encoding: 'hex', prefix },
-      signatureHeader: ['X-Telm-Signature'],
-      timestampHeader: ['X-Telm-Timestamp'],
-    }),
     secret: {
       generate: () => `whsec_${randomBytes(24).toString('hex')}`,
       shape: { pattern: /^whsec_\S+$/, description: 'text that starts with "whsec_"' },
@@ -68,17 +67,10 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
       return isSettable && changes.length > 0 ? { telm: Object.fromEntries(changes) } : undefined;
     },
 
-    toleranceSeconds: ASSUMED_TOLERANCE_SECONDS,
-    eventId: {
-      bodyPath: ['id'],
-      header: ['X-Telm-Delivery'],
-      required: true,
-      generate: () => newId('evt'),
-    },
+    eventId: { required: true },
     alwaysJson: true,
     eventType: (request, json) => textAt(json, ['type']) ?? header(request, 'X-Telm-Event'),
 
-    headers: ({ type }) => (type === undefined ? [] : [['X-Telm-Event', type]]),
     retry: {
       waitsMs: [MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR],
       jitter: 0,
@@ -95,9 +87,14 @@ export function telm({ prefix = 'v1=', separator = '.', key = 'text' }: TelmReci
       recoverByHand:
         'Telm keeps no dead letters. Resend what your listener recorded with "rolchat history replay --failed".',
     },
+    unconfirmed: [
+      'The prefix, the separator and the form of the key. "rolchat provider discover" works them out from one real delivery.',
+      'The tolerance of 300 s.',
+    ],
 
     samples,
     hasAllTypes: true,
+    emptyEvent: undefined,
     assumedSamples: Object.fromEntries([sample('ping', 'The test ping', {})]),
   });
 }

@@ -1,23 +1,39 @@
 import { randomUUID } from 'node:crypto';
+import { isSuccess } from '../core/answer.ts';
 import { rfc3339, SECOND } from '../core/clock.ts';
-import { textAt } from '../core/json.ts';
-import { generateKeyPair } from '../signing/ed25519.ts';
-import { defineProvider } from './define.ts';
-import { telnyxScheme } from './telnyx-scheme.ts';
+import type { WireRequest } from '../core/request.ts';
+import { FORM_TYPE, mediaType } from '../core/request.ts';
+import { NO_INSTRUCTIONS } from './define.ts';
+import { fromRecipe } from './from-recipe.ts';
+import type { ProviderRecipe } from './recipe.ts';
 
-export const telnyx = defineProvider({
-  id: 'telnyx',
+const recipe: ProviderRecipe = {
+  signature: 'Telnyx-Signature-Ed25519',
+  timestamp: 'Telnyx-Timestamp',
+  message: '{timestamp}|{body}',
+  algorithm: 'ed25519',
+  encoding: 'base64',
+  tolerance: 300,
+  id: '$.data.id',
+  type: '$.data.event_type',
+};
+
+const isTexml = (request: WireRequest): boolean =>
+  request.method === 'GET' || mediaType(request) === FORM_TYPE;
+
+export const telnyx = fromRecipe('telnyx', recipe, {
   name: 'Telnyx',
-  scheme: telnyxScheme,
-  secret: { generate: generateKeyPair },
-
-  toleranceSeconds: 300,
-  eventId: { bodyPath: ['data', 'id'], generate: randomUUID },
+  methods: ['POST', 'GET'],
+  eventId: { generate: randomUUID },
   alwaysJson: true,
-  eventType: (_request, json) => textAt(json, ['data', 'event_type']),
+  otherContentType: FORM_TYPE,
+  readsAnswer: (request) => (isTexml(request) ? 'xml' : undefined),
+  ownAnswer: (request, status) => (isTexml(request) && isSuccess(status) ? NO_INSTRUCTIONS : undefined),
   timeoutMs: 2 * SECOND,
 
   guarantees: { window: 'both', timeout: true },
+  notes: ['TeXML callbacks come as forms or by GET, and read XML in the answer.'],
+  unconfirmed: ['That a GET signs its timestamp and an empty body. Nothing then vouches for its query.'],
 
   samples: {
     'message.received': {

@@ -1,3 +1,4 @@
+import querystring from 'node:querystring';
 import {
   appendQuery,
   header,
@@ -6,13 +7,14 @@ import {
   queryOf,
   type WireRequest,
   withHeaders,
+  withQuery,
 } from '../core/request.ts';
 import { equalDigests, type Secret } from '../core/secret.ts';
-import { describeDigest } from '../signing/hmac-scheme.ts';
 import {
   computeDigest,
   DIGEST_BYTES,
   decodeExactly,
+  describeDigest,
   type Fields,
   MAX_FORM_FIELDS,
   messagePieces,
@@ -54,9 +56,10 @@ function fieldsOf({ url, body }: WireRequest): Fields {
   return { url: withoutCredentials(url), body, timestamp: '', id: '' };
 }
 
-/** Twilio may sign the URL with or without its port; its SDKs keep `user:pass@`, which the service drops. */
+/** Twilio may sign the URL with or without its port, and with more of its query escaped; its SDKs keep `user:pass@`, which the service drops. */
 function urlSpellings(url: string): Set<string> {
-  const spellings = [url, new URL(url).href]
+  const { href } = new URL(url);
+  const spellings = [url, href, withQuery(href, querystring.stringify(querystring.parse(queryOf(href))))]
     .flatMap((whole) => [whole, withoutCredentials(whole)])
     .flatMap((whole) => {
       const [, start = '', port, rest = ''] = /^(\w+:\/\/[^/?#]*?)(:\d+)?([/?#].*)?$/s.exec(whole) ?? [];

@@ -1,8 +1,9 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
+import { isSuccess } from '../core/answer.ts';
 import { SECOND } from '../core/clock.ts';
 import type { WireRequest } from '../core/request.ts';
 import { FORM_TYPE, queryOf } from '../core/request.ts';
-import { defineProvider } from './define.ts';
+import { bodyHash, defineProvider, NO_INSTRUCTIONS } from './define.ts';
 import { twilioScheme } from './twilio-scheme.ts';
 
 const call = { AccountSid: `AC${'0'.repeat(32)}`, From: '+12025550143', To: '+12025550178' };
@@ -19,6 +20,12 @@ function eventType({ method, url, body }: WireRequest): string | undefined {
   return form.has('CallStatus') ? `call.${form.get('CallStatus')}` : undefined;
 }
 
+/** A call that is under way needs the app's instructions again, which the answer to a duplicate would lack. */
+function unlessInCall(request: WireRequest): string | undefined {
+  const isInCall = /^call\.(?!completed|busy|failed|no-answer|canceled)/.test(eventType(request) ?? '');
+  return isInCall || request.method === 'GET' ? undefined : bodyHash(request);
+}
+
 export const twilio = defineProvider({
   id: 'twilio',
   name: 'Twilio',
@@ -26,16 +33,22 @@ export const twilio = defineProvider({
   secret: { generate: () => randomBytes(16).toString('hex') },
 
   methods: ['POST', 'GET'],
+  eventId: { header: ['I-Twilio-Idempotency-Token'], qualifier: unlessInCall, generate: randomUUID },
   eventType,
   // Twilio keeps a conversation's cookies, and sends them back.
   answerHeaders: ['Set-Cookie'],
   readsAnswer: () => 'xml',
   otherContentType: FORM_TYPE,
-  // Twilio reads the answer as instructions; this one gives none.
-  acknowledgement: { headers: [['Content-Type', 'text/xml']], body: Buffer.from('<Response/>') },
+  ownAnswer: (_request, status) => (isSuccess(status) ? NO_INSTRUCTIONS : undefined),
   timeoutMs: 15 * SECOND,
 
   guarantees: { timeout: true },
+  notes: [
+    'The signature is an HMAC-SHA1 in base64, of the public URL and then the sorted form fields. A JSON body is covered by "bodySHA256" in the query.',
+    '"algorithm=HMAC_SHA256" in X-Twilio-Webhooks-Signature-Settings selects SHA-256.',
+    'We refuse a form of over 10,000 fields, since sorting comes before any authentication.',
+    'Requests about a call that is under way are not deduplicated, since Twilio needs their answer.',
+  ],
 
   samples: {
     'message.received': {

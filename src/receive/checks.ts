@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Check, CheckCode, CheckName, Trail } from '../core/checks.ts';
 import { allFive, failed, passed, skipped } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
@@ -80,15 +79,14 @@ function isWanted(
   );
 }
 
-/** Masking hides the proof of these schemes, so the history could not otherwise tell which secret vouched. */
+/** Where masking will hide the proof, the history could not otherwise tell which secret vouched. */
 function fingerprintFor(
   { scheme }: Provider,
   request: WireRequest,
   matched: Secret | undefined,
 ): string | undefined {
   const presented = scheme.credentialIn?.(request);
-  if (presented) return new Secret(presented).fingerprint();
-  return scheme.signsUrl ? matched?.fingerprint() : undefined;
+  return (presented ? new Secret(presented) : matched)?.fingerprint();
 }
 
 /** The five checks, in the protocol's order. A rejection is a value. */
@@ -178,7 +176,7 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   eventType = provider.eventType(request, json);
   eventType &&= shorten(eventType, MAX_ID_LENGTH);
 
-  const challenge = provider.handshake?.signed?.(json);
+  const challenge = secret && provider.handshake?.signed?.(json, request, secret);
   if (challenge) return shakeHands(challenge);
 
   const rule = provider.eventId;
@@ -195,10 +193,11 @@ export async function runChecks(checking: Checking, request: WireRequest, nowMs:
   }
   if (!identity) return acceptUnclaimed(sendsNo(provider, 'event id'));
   if ('problem' in identity) return acceptUnclaimed(identity.problem);
-  const { rememberMs, withBody } = rule;
-  dedupeId = withBody
-    ? `${identity.id}:${createHash('sha256').update(request.body).digest('base64url')}`
-    : identity.id;
+  const { rememberMs, qualifier } = rule;
+  const rest = qualifier?.(request, json);
+  if (qualifier && rest === undefined)
+    return acceptUnclaimed('its id alone does not show that it is a repeat');
+  dedupeId = qualifier ? `${identity.id}:${rest}` : identity.id;
   if (checking.skipDedupe) return acceptUnclaimed(checking.skipDedupe);
 
   const key = eventKey(checking, dedupeId);

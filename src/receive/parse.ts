@@ -7,6 +7,8 @@ import { quoted } from '../core/text.ts';
 import { formatBytes } from '../core/units.ts';
 import type { Provider } from '../providers/provider.ts';
 
+const OPENING_BRACE = 0x7b;
+
 function whyNotJson(body: Buffer): string {
   if (body.length === 0) return 'the body is empty';
   if (!isUtf8(body)) return 'the body is not UTF-8';
@@ -17,7 +19,13 @@ function whyNotJson(body: Buffer): string {
 
 export function checkParse(provider: Provider, request: WireRequest): { check: Check; json?: unknown } {
   const size = formatBytes(request.body.length);
-  if (!provider.alwaysJson) {
+  if (request.body.length === 0 && request.method !== 'POST')
+    return { check: skipped('parse', 'there is no body') };
+  const isForm =
+    provider.otherContentType === FORM_TYPE &&
+    mediaType(request) === FORM_TYPE &&
+    request.body[0] !== OPENING_BRACE;
+  if (!provider.alwaysJson || isForm) {
     const type = mediaType(request);
     if (type === FORM_TYPE) return { check: passed('parse', `${size} of form fields`) };
     if (!/[/+]json$/.test(type)) {

@@ -1,5 +1,5 @@
 import type { Reply } from '../core/answer.ts';
-import { isSuccess, jsonReply } from '../core/answer.ts';
+import { jsonReply } from '../core/answer.ts';
 import type { Trail } from '../core/checks.ts';
 import { allFive, failed, isWrongSecret } from '../core/checks.ts';
 import type { Clock } from '../core/clock.ts';
@@ -8,6 +8,7 @@ import type { WireRequest } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Journal, RecordedDelivery, Result } from '../history/delivery.ts';
 import type { Provider } from '../providers/provider.ts';
+import { secretHeadersOf } from '../providers/provider.ts';
 import type { EventClaim } from './checks.ts';
 import { type Checking, LEASE_MS, runChecks, STORE_DOWN, type Verdict } from './checks.ts';
 import type { HeldSecrets, SecretSource } from './secret-source.ts';
@@ -39,6 +40,8 @@ export interface ReceivedEvent extends Arrival {
 export type Handler = (event: ReceivedEvent) => Promise<Result>;
 
 export interface ReceiverOptions extends Omit<Checking, 'secrets' | 'allowsRepeat' | 'isReplay'> {
+  /** Those that carry any sender's secret, since a request may come to the wrong route. */
+  readonly secretHeaders?: readonly string[];
   readonly secrets: readonly Secret[] | SecretSource;
   /** The route's path, for the record. */
   readonly route?: string;
@@ -82,9 +85,14 @@ export interface Receiver {
 }
 
 /** Says only which check failed: a diagnosis or an expected signature would help a forger. */
-function replyTo({ acknowledgement }: Provider, { outcome, status, reason, reply }: Result): Reply {
+function replyTo(
+  provider: Provider,
+  request: WireRequest,
+  { outcome, status, reason, reply }: Result,
+): Reply {
   if (reply) return reply;
-  if (acknowledgement && isSuccess(status)) return { ...acknowledgement, status };
+  const own = provider.ownAnswer?.(request, status);
+  if (own) return { ...own, status };
   return outcome === 'accepted' && status === 200 ? ACCEPTED_REPLY : jsonReply(status, { outcome, reason });
 }
 
@@ -100,6 +108,7 @@ export function createReceiver(options: ReceiverOptions): Receiver {
   const { provider, store, journal, clock, enqueue, onError } = options;
   const secrets = 'held' in options.secrets ? options.secrets : fixedSecrets(options.secrets);
   refuseUnusable(provider, secrets.held().secrets);
+  const { secretHeaders = secretHeadersOf([provider]) } = options;
   const durably = <Value>(work: () => Promise<Value>): Promise<Value> =>
     store.durably ? store.durably(work) : work();
 
@@ -185,12 +194,13 @@ export function createReceiver(options: ReceiverOptions): Receiver {
         eventType,
         dedupeId,
         secretFingerprint,
+        secretHeaders,
         app,
       };
     }
     const receipt = (result: Result, shown = result): Receipt => ({
       delivery: describe(shown),
-      reply: replyTo(provider, result),
+      reply: replyTo(provider, request, result),
     });
 
     try {

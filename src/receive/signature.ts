@@ -30,6 +30,8 @@ export function checkSignature(
   const until = Number.isFinite(expiresAtMs) ? `, valid until ${rfc3339(expiresAtMs)}` : '';
   const caveat = scheme.leavesBodyOut
     ? ` (${scheme.sendsSecret ? 'credentials only: ' : ''}nothing vouches for the body)`
-    : '';
+    : request.method === 'GET' && !scheme.signsUrl
+      ? ' (nothing vouches for the query)'
+      : '';
   return { check: passed('signature', label + until + caveat), secret: match.secret };
 }

@@ -1,7 +1,8 @@
-import { type WireRequest, withoutHeaders } from '../core/request.ts';
+import type { WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
 import { type OutgoingEvent, type Stamp, signedRequest } from './outgoing.ts';
+import { withoutSignature } from './signature-text.ts';
 
 export const FAULTS = [
   'stale',
@@ -17,9 +18,9 @@ export type Fault = (typeof FAULTS)[number];
 
 /** Why a provider's receivers could not notice this fault, if they could not. */
 export function whyUndetectable(provider: Provider, fault: Fault): string | undefined {
-  if ((fault === 'stale' || fault === 'future') && !provider.scheme.timestamps)
-    return `${provider.name} signs no timestamp`;
-  return fault === 'tampered' && provider.scheme.sendsSecret
+  if ((fault === 'stale' || fault === 'future') && provider.toleranceSeconds === undefined)
+    return `${provider.name} ${provider.scheme.timestamps ? 'has no limit on the age of a request' : 'signs no timestamp'}`;
+  return fault === 'tampered' && provider.scheme.leavesBodyOut
     ? `${provider.name} does not sign the body`
     : undefined;
 }
@@ -56,7 +57,7 @@ export function faultyRequests(
     case 'tampered':
       return [{ ...valid, body: tamperWith(valid.body) }];
     case 'unsigned':
-      return [withoutHeaders(valid, provider.scheme.signatureHeaders)];
+      return [withoutSignature(provider, valid)];
     case 'replay':
       return [valid, valid];
     case 'duplicate':

@@ -1,6 +1,6 @@
 import { unixSeconds } from '../core/clock.ts';
 import { newId } from '../core/ids.ts';
-import { parseJson, scalarAt, textAt } from '../core/json.ts';
+import { parseJson, textAt } from '../core/json.ts';
 import {
   type Header,
   headerText,
@@ -41,8 +41,12 @@ export function timestampAt(timeMs: number): string {
 
 /** The id that a receiver will read from this body, if it holds one. */
 export function idInBody(provider: Provider, body: Buffer): string | undefined {
-  const path = provider.eventId?.bodyPath;
-  return (path && (provider.eventId?.read ? scalarAt : textAt)(parseJson(body), path)) || undefined;
+  const { bodyPath, read } = provider.eventId ?? {};
+  if (!bodyPath) return undefined;
+  return (
+    (read ? read({ method: 'POST', url: '/', headers: [], body }) : textAt(parseJson(body), bodyPath)) ||
+    undefined
+  );
 }
 
 /** An event for a body that the user wrote, taking its id and type from that body where it has them. */
@@ -78,8 +82,11 @@ export function signedRequest(provider: Provider, event: OutgoingEvent, stamp: S
   if (idHeader && event.id !== undefined) headers.push([idHeader, headerText(event.id)]);
   if (provider.nonce) headers.push([provider.nonce.header, stamp.nonce ?? newId('nonce')]);
   headers.push(
-    ...(provider.headers?.({ type: event.type && headerText(event.type), attempt: stamp.attempt ?? 1 }) ??
-      []),
+    ...(provider.headers?.({
+      id: event.id && headerText(event.id),
+      type: event.type?.trim().split(' ').map(headerText).join(' '),
+      attempt: stamp.attempt ?? 1,
+    }) ?? []),
   );
 
   // The user's headers go on before signing, which may read them, and again after, so that they win.

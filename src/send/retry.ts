@@ -1,4 +1,5 @@
 import { type Answer, succeeded } from '../core/answer.ts';
+import { count } from '../core/units.ts';
 import type { RetryPolicy } from '../providers/provider.ts';
 
 /** `assumed` marks a status for which the platform publishes no rule. */
@@ -15,7 +16,7 @@ export function nextStep(policy: RetryPolicy, attempt: number, answer: Answer, c
     return { action: 'dead', reason: `${answer.status} is not retried`, assumed: rule?.assumed };
   }
   const waitMs = policy.waitsMs[attempt - 1];
-  if (waitMs === undefined) return { action: 'dead', reason: `${attempt} attempts failed` };
+  if (waitMs === undefined) return { action: 'dead', reason: `${count(attempt, 'attempt')} failed` };
   return {
     action: 'retry',
     waitMs: Math.round(waitMs * (1 + policy.jitter * (2 * chance - 1))),

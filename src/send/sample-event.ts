@@ -27,7 +27,7 @@ function findSample(provider: Provider, type: string): { sample: Sample; note?: 
   const sample = types.includes(type) ? samples[type] : undefined;
   if (sample) return { sample };
   const { emptyEvent } = provider;
-  if (!emptyEvent || !/^[\w:/-]+(\.[\w:/-]+)*$/.test(type)) {
+  if (!emptyEvent || !/^[\w:/-]+([. ][\w:/-]+)*$/.test(type)) {
     throw usageFailure(
       'unknown_event_type',
       `${provider.name} has no event type "${type}".`,
@@ -66,7 +66,7 @@ export function sampleEvent(
   for (const path of changes.remove ?? []) removeField(tree, path);
 
   const body = Buffer.from(sample.form ? formEncode(tree) : writeJsonTree(tree));
-  const headers: Header[] = sample.form ? [['Content-Type', FORM_TYPE]] : [];
+  const headers: Header[] = sample.form ? [['Content-Type', FORM_TYPE]] : [...(sample.headers ?? [])];
   return {
     id: provider.eventId && (changes.id ?? idInBody(provider, body) ?? id),
     type,

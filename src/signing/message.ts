@@ -1,47 +1,66 @@
 import type { WireRequest } from '../core/request.ts';
+import { pathAndQuery } from '../core/request.ts';
 import type { Place } from './place.ts';
 import { readPlaces } from './place.ts';
 import type { Part, Recipe } from './recipe.ts';
 
-/** One piece of a recipe's `message`. */
+/** One piece of a recipe's `message`. `id` is the header of the event id, in any of its spellings. */
 export type Piece =
   | 'body'
   | 'timestamp'
   | 'method'
   | 'url'
   | 'url-unescaped'
+  | 'path'
+  | 'id'
   | { readonly text: string }
   | { readonly place: Place };
 
-export const PLACEHOLDERS = ['body', 'timestamp', 'method', 'url', 'url-unescaped'] as const;
+export const PLACEHOLDERS = ['body', 'timestamp', 'method', 'url', 'url-unescaped', 'path'] as const;
 
 /** The escapes of `: / ? @ ! $ ' ( ) * , ;`, which HubSpot decodes before it signs. */
 const UNESCAPED = /%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)/gi;
 
-function textOf(piece: Exclude<Piece, 'body' | 'timestamp'>, request: WireRequest): string {
-  if (piece === 'method' || piece === 'url') return request[piece];
-  if (piece === 'url-unescaped') return request.url.replace(UNESCAPED, decodeURIComponent);
-  if ('text' in piece) return piece.text;
+export const unescapedUrl = (url: string): string => url.replace(UNESCAPED, decodeURIComponent);
+
+const isText = (piece: Piece | undefined): piece is { text: string } =>
+  typeof piece === 'object' && 'text' in piece;
+
+const isPart = (piece: Piece): piece is Piece & Part =>
+  isText(piece) || piece === 'body' || piece === 'timestamp' || piece === 'url' || piece === 'id';
+
+/** A header's value as the text that its bytes spell. */
+export const headerAsText = (value = ''): string => value && Buffer.from(value, 'latin1').toString();
+
+function textOf(piece: Exclude<Piece, Part>, request: WireRequest): string {
+  if (piece === 'method') return request.method;
+  if (piece === 'path') return pathAndQuery(request.url);
+  if (piece === 'url-unescaped') return unescapedUrl(request.url);
   const [value = ''] = readPlaces([piece.place], request);
-  return 'path' in piece.place ? value : Buffer.from(value, 'latin1').toString();
+  return 'path' in piece.place ? value : headerAsText(value);
 }
 
-/** One request's message as parts and their separator, which is the form that diagnosis varies. */
-export function layoutFor(
-  pieces: readonly Piece[],
-  request: WireRequest,
-): Pick<Recipe, 'parts' | 'separator'> {
-  const between = pieces
-    .filter((_, index) => index % 2 === 1)
-    .map((piece) => (typeof piece === 'object' && 'text' in piece ? piece.text : undefined));
-  const separator = pieces.length % 2 === 1 && new Set(between).size === 1 ? between[0] : undefined;
-  const parts = pieces
-    .filter((_, index) => separator === undefined || index % 2 === 0)
-    .map(
-      (piece): Part =>
-        piece === 'body' || piece === 'timestamp' || piece === 'url'
-          ? piece
-          : { text: textOf(piece, request) },
-    );
-  return { parts, separator: separator ?? '' };
+/** `v0:{timestamp}:{body}` is three parts with ":" between them. Where no one text joins them all, nothing does. */
+function separate(pieces: readonly Piece[]): { parts: readonly Piece[]; separator: string } {
+  const [lead] = pieces;
+  const rest = isText(lead) ? pieces.slice(1) : pieces;
+  const separator = isText(rest[1]) ? rest[1].text : '';
+  const isJoined =
+    rest.length % 2 === 1 &&
+    rest.every((piece, index) => (index % 2 === 1) === (isText(piece) && piece.text === separator));
+  if (separator === '' || !isJoined || (isText(lead) && !lead.text.endsWith(separator)))
+    return { parts: pieces, separator: '' };
+  const word = isText(lead) ? [{ text: lead.text.slice(0, -separator.length) }] : [];
+  return { parts: [...word, ...rest.filter((_, index) => index % 2 === 0)], separator };
+}
+
+export type Layout = (request: WireRequest) => Pick<Recipe, 'parts' | 'separator'>;
+
+/** Gives a request's message as parts and their separator, which is the form that diagnosis varies. */
+export function layoutFor(pieces: readonly Piece[]): Layout {
+  const { parts, separator } = separate(pieces);
+  return (request) => ({
+    parts: parts.map((piece) => (isPart(piece) ? piece : { text: textOf(piece, request) })),
+    separator,
+  });
 }

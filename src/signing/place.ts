@@ -42,14 +42,36 @@ export function linesAt(place: Place, request: WireRequest): string[] {
 
 /** Every value at these places. `split` is what separates the items of a header. */
 export function readPlaces(places: readonly Place[], request: WireRequest, split?: string): string[] {
-  return places.flatMap((place) => {
-    if ('path' in place) return scalarAt(jsonOf(request), place.path) ?? [];
+  // Loops, because this runs three times for each delivery, and `flatMap` here costs a verification a third more.
+  const values: string[] = [];
+  for (const place of places) {
+    if ('path' in place) {
+      const value = scalarAt(jsonOf(request), place.path);
+      if (value !== undefined) values.push(value);
+      continue;
+    }
     const { prefix, suffix } = place;
-    return linesAt(place, request)
-      .flatMap((line) => (split === undefined ? [line] : line.split(split).map((item) => item.trim())))
-      .filter((item) => item.startsWith(prefix) && item.endsWith(suffix))
-      .map((item) => item.slice(prefix.length, item.length - suffix.length));
-  });
+    for (const line of linesAt(place, request))
+      for (const piece of split === undefined ? [line] : line.split(split)) {
+        const item = piece.trim();
+        if (item.startsWith(prefix) && item.endsWith(suffix))
+          values.push(item.slice(prefix.length, item.length - suffix.length));
+      }
+  }
+  return values;
+}
+
+export function isSamePlace(one: Place, other: Place): boolean {
+  return nameOf(one).toLowerCase() === nameOf(other).toLowerCase();
+}
+
+/** A request that is signed again keeps the spellings that it came with. Any other gets the first. */
+export function placesToWrite(places: readonly Place[], request: WireRequest): Place[] {
+  const distinct = places.filter(
+    (place, index) => places.findIndex((other) => isSamePlace(place, other)) === index,
+  );
+  const used = distinct.filter((place) => linesAt(place, request).length > 0);
+  return used.length > 0 ? used : distinct.slice(0, 1);
 }
 
 /** With `after`, the value joins what the header holds already, behind that separator. */

@@ -1,19 +1,25 @@
 import { usageFailure } from '../core/errors.ts';
-import type { WireRequest } from '../core/request.ts';
-import { withoutHeaders } from '../core/request.ts';
+import type { Header, WireRequest } from '../core/request.ts';
 import { equalCredentials, type Secret } from '../core/secret.ts';
-import { describeDigest } from './hmac-scheme.ts';
 import type { KeyPairAlgorithm } from './key-pairs.ts';
 import type { Piece } from './message.ts';
-import { layoutFor } from './message.ts';
+import { headerAsText, layoutFor } from './message.ts';
 import type { Place } from './place.ts';
-import { linesAt, nameOf, readPlaces, writePlace } from './place.ts';
+import { isSamePlace, linesAt, nameOf, placesToWrite, readPlaces, writePlace } from './place.ts';
 import type { Fields, HashName, KeyForm, Recipe } from './recipe.ts';
-import { DIGEST_BYTES, decodeExactly, digestOf, keyOf, keyProblem, messagePieces } from './recipe.ts';
+import {
+  DIGEST_BYTES,
+  decodeExactly,
+  describeDigest,
+  digestOf,
+  keyOf,
+  keyProblem,
+  messagePieces,
+} from './recipe.ts';
 import type { Scheme } from './scheme.ts';
 import { MISMATCH, notExactlyOnce } from './scheme.ts';
 import type { TimeUnit } from './time-unit.ts';
-import { writeTimestamp } from './time-unit.ts';
+import { readTimestamp, writeTimestamp } from './time-unit.ts';
 import { hmacVerifier } from './verify-hmac.ts';
 
 /** A provider's recipe, checked and parsed. */
@@ -27,6 +33,9 @@ export interface SchemeSpec {
   readonly timestamp: readonly Place[];
   readonly unit: TimeUnit;
   readonly isTimestampSigned: boolean;
+  readonly id: readonly Place[];
+  /** One request cannot always show which alphabet of base64 its sender uses. */
+  readonly takesEitherBase64?: boolean;
 }
 
 /** A sender gives one signature for each of its keys. With a key pair each costs a pass over the body. */
@@ -40,27 +49,49 @@ interface Method extends Partial<Scheme> {
   matcher(request: WireRequest, signatures: readonly string[]): ((secret: Secret) => boolean) | undefined;
 }
 
-function timestampsIn({ timestamp, split }: SchemeSpec, request: WireRequest): string[] {
-  // The same time may stand in several places, but only once in each.
-  const [first = [], ...others] = timestamp
-    .map((place) => readPlaces([place], request, split))
-    .filter((values) => values.length > 0);
-  return [...first, ...others.flat().filter((value) => value !== first[0])];
+function timestampsIn({ timestamp, signature, split, unit }: SchemeSpec, request: WireRequest): string[] {
+  let found: string[] = [];
+  for (const place of timestamp) {
+    const all = readPlaces([place], request, split);
+    // With no label beside the signature, only its form tells the timestamp apart.
+    const isBare =
+      'prefix' in place && place.prefix === '' && split !== undefined && isSamePlace(place, signature[0]);
+    const values = isBare ? all.filter((value) => readTimestamp(value, unit) !== undefined) : all;
+    // The same time may stand in several places, but only once in each.
+    found = found.length === 0 ? values : [...found, ...values.filter((value) => value !== found[0])];
+  }
+  return found;
 }
 
 function fieldsIn(spec: SchemeSpec, request: WireRequest): Fields {
-  return { timestamp: timestampsIn(spec, request)[0] ?? '', id: '', url: request.url, body: request.body };
+  return {
+    timestamp: timestampsIn(spec, request)[0] ?? '',
+    id: spec.message.includes('id') ? headerAsText(readPlaces(spec.id, request)[0]) : '',
+    url: request.url,
+    body: request.body,
+  };
 }
 
-const messageOf = (spec: SchemeSpec, request: WireRequest): Buffer[] =>
-  messagePieces(layoutFor(spec.message, request), fieldsIn(spec, request));
+function messageMaker(spec: SchemeSpec): (request: WireRequest) => Buffer[] {
+  const layout = layoutFor(spec.message);
+  return (request) => messagePieces(layout(request), fieldsIn(spec, request));
+}
 
-function decodeAll(texts: readonly string[], encoding: Recipe['encoding'], length?: number): Buffer[] {
-  const padless = (text: string): string => (encoding === 'base64url' ? text.replace(/={1,2}$/, '') : text);
-  return texts.flatMap(
-    (text) =>
-      (text && decodeExactly(padless(text), encoding, length ?? Buffer.from(text, encoding).length)) || [],
-  );
+function decodeAll(
+  { encoding, takesEitherBase64 }: SchemeSpec,
+  texts: readonly string[],
+  length?: number,
+): Buffer[] {
+  const respelt = (text: string): string => {
+    if (encoding === 'base64')
+      return takesEitherBase64 ? text.replaceAll('-', '+').replaceAll('_', '/') : text;
+    return encoding === 'hex' ? text : text.replace(/={1,2}$/, '');
+  };
+  return texts
+    .map(
+      (text) => text && decodeExactly(respelt(text), encoding, length ?? Buffer.from(text, encoding).length),
+    )
+    .filter((bytes) => typeof bytes === 'object');
 }
 
 function hmac(spec: SchemeSpec, hash: HashName): Method {
@@ -70,22 +101,33 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
     signature: [first],
   } = spec;
   const verifies = hmacVerifier(hash, key);
+  const messageOf = messageMaker(spec);
   const prefix = 'path' in first ? '' : first.prefix;
   return {
     form: describeDigest({ hash, encoding, prefix }),
-    make: (request, secret) =>
-      digestOf(hash, keyOf(secret, key), messageOf(spec, request)).toString(encoding),
+    make: (request, secret) => digestOf(hash, keyOf(secret, key), messageOf(request)).toString(encoding),
     matcher(request, signatures) {
-      const digests = decodeAll(signatures, encoding, DIGEST_BYTES[hash]);
+      const digests = decodeAll(spec, signatures, DIGEST_BYTES[hash]);
       if (digests.length === 0) return undefined;
-      const message = messageOf(spec, request);
+      const message = messageOf(request);
       return (secret) => verifies(secret, message, digests);
     },
     evidence(request) {
-      const found = readPlaces(spec.signature, request, spec.split).map((text) => prefix + text);
-      const signatures = found.length > 0 ? found : linesAt(first, request);
+      const isTimestamp = (item: string): boolean =>
+        timestampsIn(spec, request).some((time) => time !== '' && item.endsWith(time));
+      const signatures =
+        'path' in first
+          ? readPlaces(spec.signature, request)
+          : placesToWrite(spec.signature, request)
+              .flatMap((place) => linesAt(place, request))
+              .flatMap((line) =>
+                spec.split === undefined
+                  ? [line]
+                  : line.split(spec.split).filter((item) => !isTimestamp(item)),
+              )
+              .map((item) => item.trim());
       return {
-        recipe: { ...layoutFor(spec.message, request), hash, key, encoding, prefix },
+        recipe: { ...layoutFor(spec.message)(request), hash, key, encoding, prefix },
         fields: fieldsIn(spec, request),
         signatures,
       };
@@ -95,11 +137,12 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
 }
 
 function keyPair(spec: SchemeSpec, { read, keyForm }: KeyPairAlgorithm): Method {
+  const messageOf = messageMaker(spec);
   const problem = (text: string): string | undefined => (read(text) ? undefined : `is not ${keyForm}`);
   return {
     form: `a signature in ${spec.encoding}`,
     make(request, secret) {
-      const signature = read(secret)?.sign?.(Buffer.concat(messageOf(spec, request)));
+      const signature = read(secret)?.sign?.(Buffer.concat(messageOf(request)));
       if (signature) return signature.toString(spec.encoding);
       throw usageFailure(
         'invalid_secret',
@@ -108,9 +151,9 @@ function keyPair(spec: SchemeSpec, { read, keyForm }: KeyPairAlgorithm): Method 
       );
     },
     matcher(request, texts) {
-      const signatures = decodeAll(texts, spec.encoding).slice(0, MAX_SIGNATURES);
+      const signatures = decodeAll(spec, texts).slice(0, MAX_SIGNATURES);
       if (signatures.length === 0) return undefined;
-      const message = Buffer.concat(messageOf(spec, request));
+      const message = Buffer.concat(messageOf(request));
       return (secret) => signatures.some((signature) => read(secret.reveal())?.verify(message, signature));
     },
     secretProblem: problem,
@@ -140,13 +183,7 @@ function token({ signature, split }: SchemeSpec): Method {
 }
 
 export function recipeScheme(spec: SchemeSpec): Scheme {
-  const {
-    algorithm,
-    signature,
-    timestamp: [timePlace],
-    split,
-    message,
-  } = spec;
+  const { algorithm, signature, timestamp, split, message } = spec;
   const { form, make, matcher, ...particular } =
     algorithm === 'token'
       ? token(spec)
@@ -155,39 +192,49 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
         : keyPair(spec, algorithm);
   const [first] = signature;
   const name = nameOf(first);
-  const sharesHeader = timePlace && nameOf(timePlace).toLowerCase() === name.toLowerCase();
+  const messageOf = messageMaker(spec);
 
   function problemWithHeaders(request: WireRequest): string | undefined {
-    const lines = linesAt(first, request);
-    if (
-      'path' in first ||
-      first.isNumbered ||
-      (split !== undefined && lines.length > 1) ||
-      (lines.length === 0 && signature.length > 1)
-    )
-      return readPlaces(signature, request, split).length === 0 ? `${name} is missing` : undefined;
-    return notExactlyOnce(lines, name);
+    for (const place of signature) {
+      if ('path' in place && readPlaces([place], request).length > 0) return undefined;
+      const lines = linesAt(place, request);
+      const mayRepeat = split !== undefined || ('isNumbered' in place && place.isNumbered);
+      if (lines.length > 0) return notExactlyOnce(mayRepeat ? [lines.join()] : lines, nameOf(place));
+    }
+    return `${name} is missing`;
   }
 
   return {
-    signatureHeaders: [name, ...signature.slice(1).map(nameOf)],
-    signsUrl: message.includes('url') || message.includes('url-unescaped') || undefined,
+    signatureHeaders: [name, ...new Set(signature.map(nameOf).filter((other) => other !== name))],
+    signaturePath: 'path' in first ? first.path : undefined,
+    signedHeaders: message
+      .flatMap((piece) =>
+        piece === 'id' ? spec.id : typeof piece === 'object' && 'place' in piece ? piece.place : [],
+      )
+      .map(nameOf),
+    signsUrl:
+      message.some((piece) => piece === 'url' || piece === 'url-unescaped' || piece === 'path') || undefined,
     leavesBodyOut: !message.includes('body') || undefined,
     timestampUnit: spec.unit,
     timestamps: spec.isTimestampSigned ? (request) => timestampsIn(spec, request) : undefined,
-    signedBytes: (request) => Buffer.concat(messageOf(spec, request)),
-    signatureIn: (request) => readPlaces(signature, request, split).at(-1),
+    signedBytes: (request) => Buffer.concat(messageOf(request)),
+    signatureIn: (request) => readPlaces([first], request, split).at(-1),
 
     sign(request, secret, seconds) {
-      const stale = request.headers.filter(([key, value]) =>
-        signature.some((place) => linesAt(place, { ...request, headers: [[key, value]] }).length > 0),
-      );
-      const bare = withoutHeaders(
-        request,
-        stale.map(([key]) => key),
-      );
-      const stamped = timePlace ? writePlace(timePlace, bare, writeTimestamp(seconds, spec.unit)) : bare;
-      return writePlace(first, stamped, make(stamped, secret.reveal()), sharesHeader ? split : undefined);
+      const isStale = (entry: Header): boolean =>
+        signature.some((place) => linesAt(place, { ...request, headers: [entry] }).length > 0);
+      const timePlaces = placesToWrite(timestamp, request);
+      let signed: WireRequest = { ...request, headers: request.headers.filter((entry) => !isStale(entry)) };
+      for (const place of timePlaces) signed = writePlace(place, signed, writeTimestamp(seconds, spec.unit));
+      const text = make(signed, secret.reveal());
+      for (const place of placesToWrite(signature, request))
+        signed = writePlace(
+          place,
+          signed,
+          text,
+          timePlaces.some((other) => isSamePlace(place, other)) ? split : undefined,
+        );
+      return signed;
     },
 
     match(request, secrets) {

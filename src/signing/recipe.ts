@@ -113,3 +113,13 @@ export function keyProblem(text: string, form: KeyForm): string | undefined {
     return 'is not hex, with or without "whsec_" before it';
   return form === 'unprefixed' && rest === '' ? 'has nothing after "whsec_"' : undefined;
 }
+
+export function describeDigest({
+  hash,
+  encoding,
+  prefix,
+}: Pick<Recipe, 'hash' | 'encoding' | 'prefix'>): string {
+  const bytes = DIGEST_BYTES[hash];
+  const digits = encoding === 'hex' ? `${bytes * 2} hex digits` : `${bytes} bytes in ${encoding}`;
+  return prefix === '' ? digits : `"${prefix}" and ${digits}`;
+}

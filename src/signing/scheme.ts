@@ -17,6 +17,10 @@ export interface Evidence {
 export interface Scheme {
   /** The first is the one that is verified. The rest are other spellings of it, or travel with it. */
   readonly signatureHeaders: readonly [string, ...string[]];
+  /** For a signature that stands in the JSON body. `signatureHeaders` then holds only that place's name. */
+  readonly signaturePath?: readonly string[];
+  /** Those whose values the signature covers, the timestamp aside. */
+  readonly signedHeaders?: readonly string[];
   /** Set when the header holds the secret itself, and so covers neither the body nor the time. */
   readonly sendsSecret?: true;
   readonly signsUrl?: true;
@@ -59,7 +63,7 @@ export function notExactlyOnce(values: readonly string[], name: string): string 
 /** Why this scheme cannot work with a secret or public key, if it cannot. Finishes the sentence "The secret …". */
 export function problemWith(scheme: Scheme, secret: Secret): string | undefined {
   const text = secret.reveal();
-  if (text === '') return 'is empty, and anyone can sign with that';
+  if (text.trim() === '') return 'is empty, and anyone can sign with that';
   if (secret instanceof PublicKey)
     return scheme.publicKeyProblem
       ? scheme.publicKeyProblem(text)
@@ -75,4 +79,14 @@ export function looksPublic(text: string): boolean {
 
 export function canSign(scheme: Scheme, secret: Secret): boolean {
   return !(secret instanceof PublicKey || scheme.verifiesOnly?.(secret.reveal()));
+}
+
+/** For a sender with a second, weaker signature. That one is sent, and never verified. */
+export function alsoSigning(scheme: Scheme, weaker: Scheme): Scheme {
+  return {
+    ...scheme,
+    signatureHeaders: [...scheme.signatureHeaders, ...weaker.signatureHeaders],
+    sign: (request, secret, timestamp) =>
+      weaker.sign(scheme.sign(request, secret, timestamp), secret, timestamp),
+  };
 }

@@ -107,7 +107,7 @@ function maskedInFormat1({ url, headers }: Pick<Details, 'url' | 'headers'>): Ma
 export function toRow(delivery: Delivery): Record<string, Parameter> {
   const { from, status, reason, durationMs, notes, diagnosis, replayOf, secretFingerprint, request, app } =
     delivery;
-  const masked = maskedIn(request);
+  const masked = maskedIn(request, delivery.secretHeaders);
   const details: Details = {
     from,
     status,
@@ -122,7 +122,7 @@ export function toRow(delivery: Delivery): Record<string, Parameter> {
     localUrl: maskUrl(delivery.localUrl),
     method: request.method,
     url: maskUrl(request.url),
-    headers: maskHeaders(request.headers),
+    headers: maskHeaders(request.headers, delivery.secretHeaders),
     app: app && { url: maskUrl(app.url), answer: storedAnswer(app.answer) },
   };
   const { receivedAtMs, outcome, provider, eventId, eventType } = delivery;

@@ -7,6 +7,7 @@ import { Secret } from '../../src/core/secret.ts';
 import { openClient } from '../../src/http/client.ts';
 import { allProviders } from '../../src/providers/registry.ts';
 import { receiver, VERIFY_TOKEN } from './receiver.ts';
+import { SCHEMES } from './schemes.ts';
 
 /** For each case, a fault that must fail it. Where that depends on the provider, `other` is for the rest. */
 const FAULTS = {
@@ -73,13 +74,18 @@ const FAULTS = {
   'dedupe/retry': 'refuses a duplicate',
   'dedupe/unsigned-headers': 'trusts the id header',
   'effects/processed': 'dedupes on the type',
-  'effects/once': { github: 'never dedupes', shopify: 'never dedupes', other: 'dedupes on the signature' },
+  'effects/once': {
+    twilio: 'never dedupes',
+    github: 'never dedupes',
+    shopify: 'never dedupes',
+    other: 'dedupes on the signature',
+  },
   'effects/race': 'reads, then writes the id',
   'effects/rejected': 'goes on after refusing',
   'effects/after-forgery': 'dedupes first',
 };
 
-const PROVIDERS = allProviders();
+const PROVIDERS = allProviders().filter(({ id }) => id in SCHEMES);
 const [rolchat] = PROVIDERS;
 
 /** The waits for an effect pass in a moment. */

@@ -47,6 +47,7 @@ export const SCHEMES = {
   twilio: {
     ...plain,
     header: 'x-twilio-signature',
+    idHeader: 'i-twilio-idempotency-token',
     isForm: true,
     digest: hmac('base64', 'sha1'),
     message: ({ url, body }) => url + [...new URLSearchParams(body.toString())].sort().flat().join(''),

@@ -10,7 +10,7 @@ const PROVIDERS = [
   ['rolchat', 'conversation.created', []],
   ['rolchat-automation', 'conversation.created', ['nonce']],
   ['telm', 'spam.detected', ['nonce']],
-  ['twilio', 'message.received', ['freshness', 'nonce', 'dedupe']],
+  ['twilio', 'message.received', ['freshness', 'nonce']],
   ['telnyx', 'message.received', ['nonce']],
   ['bandwidth', 'message-received', ['freshness', 'nonce', 'dedupe']],
   ['meta', 'messages', ['freshness', 'nonce', 'dedupe']],

@@ -180,8 +180,8 @@ describe('--events', () => {
     const { samples } = (await run('trigger --list --json')).json;
     const missed = [];
     for (const { provider, type } of samples) {
-      const listener = await listen(`--provider ${provider} -e ${type}`);
-      await run(`trigger ${type} --provider ${provider} --to ${listener.url}`);
+      const listener = await listen(['--provider', provider, '-e', type]);
+      await run(['trigger', type, '--provider', provider, '--to', listener.url]);
       await listener.stop();
       if (listener.lines.at(-1).outcome === 'filtered') missed.push(`${provider} ${type}`);
     }

@@ -64,6 +64,15 @@ describe('Twilio', () => {
     );
   });
 
+  test('a query that was signed with more escapes than it came with', () => {
+    const theirs = twilio.getExpectedTwilioSignature(KEY, 'https://example.com/sms?a=b%20c%3Ad', {});
+    const came = 'https://example.com/sms?a=b+c:d';
+    expect(twilio.validateRequest(KEY, theirs, came, {})).toBe(true);
+    expect(accepts('twilio', KEY, request({ 'X-Twilio-Signature': theirs }, { url: came, body: '' }))).toBe(
+      true,
+    );
+  });
+
   test('JSON is covered by bodySHA256', () => {
     const hashed = `${url}&bodySHA256=${createHash('sha256').update(BODY).digest('hex')}`;
     const theirs = twilio.getExpectedTwilioSignature(KEY, hashed, {});

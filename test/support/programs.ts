@@ -11,7 +11,10 @@ export function findProgram(name) {
 
 /** `test`, skipped with a message where a program is missing. Under CI a missing program fails instead. */
 export function testWith(...names) {
-  const missing = names.filter((name) => !findProgram(name)).join(', ');
+  return testUnlessMissing(names.filter((name) => !findProgram(name)).join(', '));
+}
+
+export function testUnlessMissing(missing) {
   if (!missing) return test;
   return (title, ..._rest) =>
     test(title, ({ skip }) => {

@@ -17,7 +17,11 @@ const SETTLE_MS = 150;
 
 /** A real retry is stamped later than the attempt before it, and so never repeats its signature. */
 function attemptAt(probe: Probe, event: OutgoingEvent, attempt: number): WireRequest {
-  return probe.sign(event, { attempt, timestamp: probe.timestamp(attempt - RACING_COPIES) });
+  const span = Math.min(
+    RACING_COPIES,
+    Math.ceil((probe.target.provider.toleranceSeconds ?? Number.POSITIVE_INFINITY) / 2),
+  );
+  return probe.sign(event, { attempt, timestamp: probe.timestamp(((attempt - 1) % span) + 1 - span) });
 }
 
 export const NEEDS_COUNT = 'not observed: needs --count-effects';
@@ -159,8 +163,10 @@ export function dedupeCases(provider: Provider): Case[] {
       0,
       async (probe, event) => {
         await probe.send(probe.forge(event));
-        if (provider.scheme.timestamps)
-          await probe.send(probe.sign(event, { timestamp: probe.timestamp(-86_400) }));
+        if (provider.toleranceSeconds)
+          await probe.send(
+            probe.sign(event, { timestamp: probe.timestamp(-86_400 - provider.toleranceSeconds) }),
+          );
       },
     ),
     effectCase(

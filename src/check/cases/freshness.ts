@@ -31,9 +31,12 @@ function malformed(text: Omit<CaseText, 'fix'>, write: (now: string) => string):
 export function freshnessCases(provider: Provider): Case[] {
   const { toleranceSeconds: tolerance } = provider;
   if (tolerance === undefined) return [];
+  const far = Math.max(DAY_SECONDS, 2 * tolerance);
+  const farWords = far === DAY_SECONDS ? 'a day' : `${far} s`;
   const { window, statuses } = provider.guarantees;
   const stale = refusedWith(400, statuses);
-  const [inside, outside] = [tolerance - MARGIN_SECONDS, tolerance + MARGIN_SECONDS];
+  const margin = Math.min(MARGIN_SECONDS, Math.ceil(tolerance / 2));
+  const [inside, outside] = [tolerance - margin, tolerance + margin];
   const [past, future] = [mustIf(window), mustIf(window === 'both')];
   const fix = `Refuse with ${stale.words} when abs(now - timestamp) > ${tolerance}, both in seconds.`;
   const allow = `Allow ${tolerance} s either way, and keep your clock right with NTP.`;
@@ -58,7 +61,7 @@ export function freshnessCases(provider: Provider): Case[] {
       { id: 'freshness/just-old', level: past, rule: `A timestamp ${outside} s old is refused`, fix },
       -outside,
     ),
-    skewed(stale, { id: 'freshness/far-old', rule: 'A timestamp a day old is refused', fix }, -DAY_SECONDS),
+    skewed(stale, { id: 'freshness/far-old', rule: `A timestamp ${farWords} old is refused`, fix }, -far),
     skewed(
       stale,
       { id: 'freshness/just-future', level: future, rule: `A timestamp ${outside} s ahead is refused`, fix },
@@ -66,8 +69,8 @@ export function freshnessCases(provider: Provider): Case[] {
     ),
     skewed(
       stale,
-      { id: 'freshness/far-future', level: future, rule: 'A timestamp a day ahead is refused', fix },
-      DAY_SECONDS,
+      { id: 'freshness/far-future', level: future, rule: `A timestamp ${farWords} ahead is refused`, fix },
+      far,
     ),
     expecting(
       REFUSED,

@@ -1,10 +1,10 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { newId } from '../../core/ids.ts';
-import { parseJson, textAt } from '../../core/json.ts';
+import { parseJson } from '../../core/json.ts';
 import { appendQuery } from '../../core/request.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, type Observation, when } from '../case.ts';
-import { describe, observe, REFUSED } from '../expectations.ts';
+import { ACCEPTED, describe, observe, REFUSED } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
 
 function echoed(answer: Answer, challenge: string): Observation {
@@ -13,8 +13,7 @@ function echoed(answer: Answer, challenge: string): Observation {
 }
 
 export function handshakeCases(provider: Provider): Case[] {
-  const { challengeSample } = provider.guarantees;
-  const query = provider.handshake?.query;
+  const { query, sample, signed } = provider.handshake ?? {};
   const echo = {
     id: 'handshake/challenge',
     rule: 'The set-up challenge is echoed',
@@ -53,15 +52,15 @@ export function handshakeCases(provider: Provider): Case[] {
       },
     ),
     // Only advice: an app that takes no events is never challenged.
-    ...when<Case>(challengeSample, {
+    ...when<Case>(sample, {
       ...echo,
+      fix: `Answer as "rolchat provider show ${provider.id}" describes.`,
       level: 'should',
       async run(probe) {
-        const event = probe.event(challengeSample);
-        return echoed(
-          await probe.send(probe.sign(event)),
-          textAt(parseJson(event.body), ['challenge']) ?? '',
-        );
+        const request = probe.sign(probe.event(sample));
+        const proof = signed?.(parseJson(request.body), request, probe.target.secret)?.proof;
+        const answer = await probe.send(request);
+        return proof === undefined ? observe(answer, ACCEPTED) : echoed(answer, proof);
       },
     }),
   ];

@@ -1,13 +1,19 @@
 import type { Answer } from '../../core/answer.ts';
-import { appendQuery, type Header, type WireRequest, withoutHeaders } from '../../core/request.ts';
+import { appendQuery, type WireRequest, withoutHeaders } from '../../core/request.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { tamperWith } from '../../send/faults.ts';
+import {
+  editDigest,
+  flipBit,
+  signatureOf,
+  withoutSignature,
+  withSignature,
+} from '../../send/signature-text.ts';
 import { computeDigest, type Recipe } from '../../signing/recipe.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { type CaseText, type Expectation, expecting, REFUSED, refusedWith } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
-import { editDigest, flipBit, signatureOf, withSignature } from '../signature-text.ts';
 
 const VERIFY = 'Compute the signature over the raw body, and refuse the request unless it matches.';
 const WHOLE = 'Compare the whole signature, in constant time, after checking its length.';
@@ -24,11 +30,13 @@ function signedOtherwise(probe: Probe, changes: Partial<Recipe>): WireRequest {
   const evidence = provider.scheme.evidence?.(request, []);
   if (!evidence) return request;
   const recipe = { ...evidence.recipe, ...changes };
-  const before = signatureOf(provider, request).before.replace('sha256', recipe.hash);
+  const { before, after } = signatureOf(provider, request);
   return withSignature(
     provider,
     request,
-    before + computeDigest(recipe, secret.reveal(), evidence.fields).toString(recipe.encoding),
+    before.replace(evidence.recipe.hash, recipe.hash) +
+      computeDigest(recipe, secret.reveal(), evidence.fields).toString(recipe.encoding) +
+      after,
   );
 }
 
@@ -70,7 +78,11 @@ export function signatureCases(provider: Provider): Case[] {
   const [name] = scheme.signatureHeaders;
   const edited = (expectation: Expectation, text: CaseText, edit: (digest: string) => string): Case =>
     expecting(expectation, text, (probe) => editDigest(provider, probe.sign(), edit));
-  const isTimedHmac = scheme.evidence && scheme.timestamps;
+  const recipe = scheme.evidence?.(
+    { method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) },
+    [],
+  ).recipe;
+  const isTimedHmac = recipe?.parts.includes('timestamp') && !scheme.leavesBodyOut;
 
   return [
     expecting(
@@ -91,7 +103,7 @@ export function signatureCases(provider: Provider): Case[] {
       ),
     ),
     ...when(
-      !scheme.sendsSecret,
+      !scheme.leavesBodyOut,
       expecting(
         wrong,
         { id: 'signature/altered-body', rule: 'An altered body is refused', fix: VERIFY },
@@ -111,12 +123,9 @@ export function signatureCases(provider: Provider): Case[] {
           fix: "Put the header's own timestamp into the signed string.",
         },
         (probe) => {
-          const [signed, shown] = [probe.timestamp(-2), probe.timestamp(-1)];
-          const request = probe.sign(probe.event(), { timestamp: signed });
-          return {
-            ...request,
-            headers: request.headers.map(([key, value]): Header => [key, value.replace(signed, shown)]),
-          };
+          const [event, now] = [probe.event(), Number(probe.timestamp())];
+          const { digest } = signatureOf(provider, probe.sign(event, { timestamp: String(now - 2) }));
+          return editDigest(provider, probe.sign(event, { timestamp: String(now - 1) }), () => digest);
         },
       ),
     ),
@@ -152,7 +161,7 @@ export function signatureCases(provider: Provider): Case[] {
         rule: 'A missing signature is refused',
         fix: `Refuse a request without ${name}; do not skip the check.`,
       },
-      (probe) => withoutHeaders(probe.sign(), scheme.signatureHeaders),
+      (probe) => withoutSignature(provider, probe.sign()),
     ),
     expecting(
       REFUSED,
@@ -210,7 +219,7 @@ export function signatureCases(provider: Provider): Case[] {
           rule: 'Another algorithm is refused',
           fix: 'Use the one fixed algorithm; never take it from the header.',
         },
-        (probe) => signedOtherwise(probe, { hash: scheme.signsUrl ? 'md5' : 'sha1' }),
+        (probe) => signedOtherwise(probe, { hash: recipe?.hash === 'sha1' ? 'md5' : 'sha1' }),
       ),
     ),
     ...when(

@@ -2,10 +2,10 @@ import { type JsonNode, parseJsonTree, writeJsonTree } from '../../core/json-tre
 import { appendQuery, type Header, type WireRequest } from '../../core/request.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { OutgoingEvent } from '../../send/outgoing.ts';
+import { editDigest, flipBit, signatureOf, withSignature } from '../../send/signature-text.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { ACCEPTED, type CaseText, expecting, observe } from '../expectations.ts';
 import { firstSample, type Probe } from '../probe.ts';
-import { editDigest, flipBit, signatureOf, withSignature } from '../signature-text.ts';
 
 const RAW_BODY = 'Verify the raw bytes of the body. Parsing it and writing it again changes them.';
 const WHOLE_BODY = 'Collect all chunks as bytes, and decode only the whole body, as UTF-8.';
@@ -154,7 +154,7 @@ export function validCases(provider: Provider): Case[] {
   return [
     ...(isForm
       ? formCases
-      : [...when(!provider.scheme.sendsSecret, ...rawBodyCases()), ...sizeCases(provider)]),
+      : [...when(!provider.scheme.leavesBodyOut, ...rawBodyCases()), ...sizeCases(provider)]),
     // Standard Webhooks' names are in lower case in every request.
     ...when(
       /[A-Z]/.test(provider.scheme.signatureHeaders[0]),

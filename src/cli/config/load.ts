@@ -43,7 +43,12 @@ async function settingsOf(
   const profile = profileName === undefined ? undefined : profiles[profileName];
   // A profile that says where its secret is must not fall back on another place from the top level.
   const inherited = profile?.secretEnv || profile?.dotenv ? { ...base, secretFile: undefined } : base;
-  const settings = { ...inherited, ...profile, telm: { ...base.telm, ...profile?.telm } };
+  const settings = {
+    ...inherited,
+    ...profile,
+    telm: { ...base.telm, ...profile?.telm },
+    providers: { ...base.providers, ...profile?.providers },
+  };
   for (const key of ['secretFile', 'dotenv'] as const) settings[key] &&= resolve(folder, settings[key]);
   for (const route of Object.values(settings.routes ?? {})) {
     if (route.secretFile) route.secretFile = resolve(folder, route.secretFile);

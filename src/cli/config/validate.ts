@@ -3,14 +3,27 @@ import { type Failure, usageFailure } from '../../core/errors.ts';
 import { didYouMean } from '../../core/suggest.ts';
 import { quoted } from '../../core/text.ts';
 import { clashIn } from '../../listen/router.ts';
-import { type ConfigFile, configSchema, routeEntries, settingEntries, telmEntries } from './schema.ts';
+import { readRecipe } from '../../providers/read-recipe.ts';
+import { PROVIDER_NAME } from '../../providers/recipe.ts';
+import { PROVIDER_IDS } from '../../providers/registry.ts';
+import { unsigned } from '../../providers/unsigned.ts';
+import {
+  type ConfigFile,
+  configSchema,
+  recipeEntries,
+  routeEntries,
+  settingEntries,
+  telmEntries,
+} from './schema.ts';
 
 const HOLDS_A_SECRET = /^(webhook_?|api_?)?(secrets?|token)$/i;
 
 function keysAllowedAt(path: readonly string[]): string[] {
   const withinSettings = path[0] === 'profiles' ? path.slice(2) : path;
   if (withinSettings.length > 1)
-    return Object.keys(withinSettings[0] === 'routes' ? routeEntries : telmEntries);
+    return Object.keys(
+      { routes: routeEntries, providers: recipeEntries }[withinSettings[0] ?? ''] ?? telmEntries,
+    );
   return Object.keys(path.length > 1 ? settingEntries : configSchema.entries);
 }
 
@@ -18,6 +31,8 @@ function keysAllowedAt(path: readonly string[]): string[] {
 function describeIssue(issue: v.BaseIssue<unknown>, name: string): Failure {
   const keys = issue.path?.map((step) => String(step.key)) ?? [];
   const key = keys.at(-1) ?? '';
+  if (issue.received === 'undefined')
+    return usageFailure('invalid_config', `"${keys.join('.')}" in ${name} is missing.`, 'A recipe needs it.');
   if (issue.expected !== 'never') {
     const what = keys.length > 0 ? `"${keys.join('.')}" in ${name}` : name;
     return usageFailure(
@@ -60,11 +75,35 @@ function refuseBadPaths(paths: readonly string[], name: string): void {
     );
 }
 
+function refuseBadRecipe(id: string, recipe: unknown, path: string, name: string): void {
+  if (!PROVIDER_NAME.test(id))
+    throw usageFailure(
+      'invalid_config',
+      `${quoted(path)} in ${name} cannot name a provider.`,
+      'Use lower-case letters, digits, "-" and "_", and start with a letter.',
+    );
+  if ([...PROVIDER_IDS, unsigned.id].includes(id))
+    throw usageFailure(
+      'invalid_config',
+      `"${path}" in ${name} has the name of a built-in provider.`,
+      `Give yours another, such as "my-${id}".`,
+    );
+  readRecipe(recipe, (key) => `"${path}.${key}" in ${name}`);
+}
+
 export function validateConfig(content: unknown, name: string): ConfigFile {
   // valibot would take a list for an object with no keys.
-  const result = v.safeParse(configSchema, Array.isArray(content) ? null : content, { abortEarly: true });
-  if (!result.success) throw describeIssue(result.issues[0], name);
-  for (const { routes } of [result.output, ...Object.values(result.output.profiles ?? {})])
+  const result = v.safeParse(configSchema, Array.isArray(content) ? null : content);
+  // A misspelt key is also a missing one, and the spelling is the better news.
+  if (!result.success)
+    throw describeIssue(result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0], name);
+  const profiles = Object.entries(result.output.profiles ?? {}).map(
+    ([profile, settings]) => [`profiles.${profile}.`, settings] as const,
+  );
+  for (const [within, { routes, providers = {} }] of [['', result.output] as const, ...profiles]) {
     if (routes) refuseBadPaths(Object.keys(routes), name);
+    for (const [id, recipe] of Object.entries(providers))
+      refuseBadRecipe(id, recipe, `${within}providers.${id}`, name);
+  }
   return result.output;
 }

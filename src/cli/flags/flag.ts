@@ -5,6 +5,8 @@ export interface Parser<Value> {
   /** Finishes the sentence "It takes …". */
   readonly takes: string;
   readonly choices?: readonly string[];
+  /** Stands in the help for choices that are too many to list. */
+  readonly shownChoices?: string;
   readonly isPath?: true;
   /** `undefined` refuses the text. */
   parse(text: string, nowMs: number): Value | undefined;

@@ -115,11 +115,10 @@ export const listenFlags = {
     addressRange,
     { configKey: 'allowIp' },
   ),
-  maxBody: defaulted(
+  maxBody: optional(
     '--max-body <size>',
-    'answer 413 to a larger body',
+    `answer 413 to a body over this, instead of ${MAX_INBOUND_BYTES / MB}mb or the provider's own limit if that is higher`,
     byteSize(64 * MB, '64mb'),
-    `${MAX_INBOUND_BYTES / MB}mb`,
     { configKey: 'maxBody' },
   ),
   trustProxy: toggle('--trust-proxy', "take the client's address from the proxy's X-Forwarded-For"),

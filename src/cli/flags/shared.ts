@@ -1,8 +1,9 @@
+import { PROVIDER_NAME } from '../../providers/recipe.ts';
 import { defaultProvider, PROVIDER_IDS } from '../../providers/registry.ts';
 import { unsigned } from '../../providers/unsigned.ts';
-import type { Flag } from './flag.ts';
+import type { Flag, Parser } from './flag.ts';
 import { defaulted, list, optional, repeated, toggle } from './flag.ts';
-import { anyText, filePath, headerLine, headerWord, oneOf, someText, target, time } from './parsers.ts';
+import { anyText, filePath, headerLine, headerWord, someText, target, time } from './parsers.ts';
 
 export const DEFAULT_PORT = 8787;
 
@@ -24,10 +25,25 @@ export const dotenvFlag = optional(
   filePath,
 );
 
+/** The config may add providers, so `providerNamed` has the last word. */
+export const providerOrNone: Parser<string> = {
+  takes: 'the id of a provider, as "rolchat provider list" shows them',
+  choices: [...PROVIDER_IDS, unsigned.id],
+  shownChoices: 'rolchat, telm, or another from "provider list"',
+  parse: (text) => (PROVIDER_NAME.test(text.toLowerCase()) ? text.toLowerCase() : undefined),
+};
+
+export const providerId: Parser<string> = {
+  ...providerOrNone,
+  choices: PROVIDER_IDS,
+  parse: (text, nowMs) =>
+    text.toLowerCase() === unsigned.id ? undefined : providerOrNone.parse(text, nowMs),
+};
+
 export const providerFlag = defaulted(
   '--provider <id>',
   'whose webhooks these are',
-  oneOf(PROVIDER_IDS),
+  providerId,
   defaultProvider.id,
   {
     env: 'ROLCHAT_PROVIDER',
@@ -37,7 +53,7 @@ export const providerFlag = defaulted(
 
 export const providerOrNoneFlag: Flag<string> = {
   ...providerFlag,
-  parser: oneOf([...PROVIDER_IDS, unsigned.id]),
+  parser: { ...providerOrNone, shownChoices: 'rolchat, telm, another from "provider list", or none' },
 };
 
 /** A command with this flag sees the settings as that route does. */
@@ -60,7 +76,7 @@ export const targetFlag = defaulted(
 
 export const publicUrlFlag = optional(
   '--public-url <url>',
-  'the URL that the provider posts to, where a tunnel hides it (Twilio signs it)',
+  'the URL that the provider posts to, where it is signed and a tunnel hides it',
   target,
   { configKey: 'publicUrl' },
 );

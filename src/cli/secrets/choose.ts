@@ -84,7 +84,7 @@ export async function listeningSecrets(
       `With ${exposedBy}, real deliveries are expected, and a development secret would refuse them. ${HOW_TO_GIVE}`,
     );
   cli.terminal.warn(
-    `No secret was given, so a development secret is in use. Real ${provider.name} deliveries would be refused${provider.retry ? ' and dead-lettered' : ''}.`,
+    `No secret was given, so a development secret is in use. Real ${provider.name} deliveries would be refused${provider.retry?.deadEnd === 'dead letter' ? ' and dead-lettered' : ''}.`,
   );
   return ensureDevelopmentSecret(cli.stateDir, provider);
 }

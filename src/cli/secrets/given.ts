@@ -42,7 +42,7 @@ export const verifyingFlags = {
     'stop accepting all but the first secret at this time',
     time,
   ),
-  publicKey: list('--public-key <key>', 'verify with this public key (Telnyx, Standard Webhooks)', someText, {
+  publicKey: list('--public-key <key>', 'verify with this public key, where the provider has one', someText, {
     env: 'ROLCHAT_PUBLIC_KEY',
     configKey: 'publicKey',
   }),

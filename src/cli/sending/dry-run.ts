@@ -4,6 +4,7 @@ import { visibleBytes } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
 import { bodyJson } from '../../history/delivery-json.ts';
 import type { Provider, RetryPolicy } from '../../providers/provider.ts';
+import { secretHeadersOf } from '../../providers/provider.ts';
 import type { Cli } from '../command.ts';
 import { requestHeadLines } from '../render/request.ts';
 import { tableLines } from '../render/table.ts';
@@ -30,7 +31,7 @@ export function printDryRun(
   { retry, speed, timeout }: SendingOptions,
 ): void {
   const { out } = terminal;
-  const request = maskCredentials(signed);
+  const request = maskCredentials(signed, secretHeadersOf([provider]));
   const policy = retry ? provider.retry : undefined;
   const plan = planOf(policy);
   const timeoutMs = timeout ?? provider.timeoutMs;

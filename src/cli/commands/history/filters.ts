@@ -1,13 +1,11 @@
 import { count } from '../../../core/units.ts';
 import { OUTCOMES } from '../../../history/delivery.ts';
-import { PROVIDER_IDS } from '../../../providers/registry.ts';
-import { unsigned } from '../../../providers/unsigned.ts';
 import type { History, HistoryFilter } from '../../../storage/history.ts';
 import type { Cli } from '../../command.ts';
 import type { OptionsOf } from '../../flags/flag.ts';
 import { list, optional, toggle } from '../../flags/flag.ts';
 import { oneOf, pastTime, someText } from '../../flags/parsers.ts';
-import { eventTypeFlag } from '../../flags/shared.ts';
+import { eventTypeFlag, providerOrNone } from '../../flags/shared.ts';
 
 export const filterFlags = {
   outcome: list('--outcome <outcomes>', 'only these', oneOf(OUTCOMES)),
@@ -15,7 +13,7 @@ export const filterFlags = {
   since: optional('--since <time>', 'only from this time, or from so long ago, as in 2h', pastTime),
   until: optional('--until <time>', 'only up to this time', pastTime),
   eventId: list('--event-id <ids>', 'only these events', someText),
-  providers: list('--provider <ids>', "only these providers'", oneOf([...PROVIDER_IDS, unsigned.id])),
+  providers: list('--provider <ids>', "only these providers'", providerOrNone),
   routes: list('--route <paths>', "only these routes'", someText),
   search: optional(
     '--search <text>',

@@ -14,7 +14,7 @@ import {
 } from '../../../core/request.ts';
 import { withPathOf } from '../../../core/target.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
-import { renewedRequest, storedRequest } from '../../../history/replay-request.ts';
+import { isProofMasked, renewedRequest, storedRequest } from '../../../history/replay-request.ts';
 import type { ReplayChoice } from '../../../listen/replay.ts';
 import { refuseUnsafeSigning } from '../../../listen/replay.ts';
 import { OUTCOME_HEADER } from '../../../listen/serve-webhook.ts';
@@ -51,7 +51,7 @@ async function requestFor(
   // The URL that was signed is worked out from this header.
   const host = provider.scheme.signsUrl ? header(original.request, 'Host') : undefined;
   const request = withHeaders({ ...stored, url }, host ? [['Host', host]] : []);
-  if (asIs && (provider.scheme.sendsSecret || (provider.scheme.signsUrl && original.masked?.query.length)))
+  if (asIs && isProofMasked(provider, original))
     throw usageFailure(
       'masked_credentials',
       `The credentials of ${original.id} were masked before it was stored.`,

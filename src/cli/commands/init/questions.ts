@@ -3,6 +3,7 @@ import { defaultProvider, PROVIDER_IDS } from '../../../providers/registry.ts';
 import type { Cli } from '../../command.ts';
 import { type Flag, longName, type OptionsOf, optional, toggle } from '../../flags/flag.ts';
 import { oneOf, target } from '../../flags/parsers.ts';
+import { providerId } from '../../flags/shared.ts';
 import { apiFlags } from '../../platform/flags.ts';
 import { choose, enter, isAgreed } from '../../prompts.ts';
 import { STARTERS, type StarterLanguage, starterTarget } from './starters.ts';
@@ -18,7 +19,7 @@ type SecretPlace = keyof typeof SECRET_PLACES;
 const LANGUAGES = ['none', ...(Object.keys(STARTERS) as StarterLanguage[])] as const;
 
 export const initFlags = {
-  provider: optional('--provider <id>', 'whose webhooks you receive', oneOf(PROVIDER_IDS)),
+  provider: optional('--provider <id>', 'whose webhooks you receive', providerId),
   to: optional('--to <target>', 'your receiver: a port, host:port/path or a URL', target),
   secretIn: optional(
     '--secret-in <place>',

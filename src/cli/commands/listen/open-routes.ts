@@ -5,6 +5,9 @@ import { Secret } from '../../../core/secret.ts';
 import { forwarder } from '../../../listen/forwarder.ts';
 import type { Route } from '../../../listen/route.ts';
 import { scriptedAnswers } from '../../../listen/scripted-answers.ts';
+import { bodyCapOf } from '../../../providers/assumptions.ts';
+import type { Provider } from '../../../providers/provider.ts';
+import { secretHeadersOf } from '../../../providers/provider.ts';
 import { unsigned } from '../../../providers/unsigned.ts';
 import type { QueueEngine } from '../../../queue/job.ts';
 import type { QueueAttempt } from '../../../queue/worker.ts';
@@ -89,13 +92,12 @@ async function handlerFor(
     : app;
 }
 
-function gateOf({
-  maxBody,
-  publicUrl,
-  allowIp,
-}: ListenOptions): Pick<Route, 'maxBodyBytes' | 'publicUrl' | 'isAllowed'> {
+function gateOf(
+  { maxBody, publicUrl, allowIp }: ListenOptions,
+  provider: Provider,
+): Pick<Route, 'maxBodyBytes' | 'publicUrl' | 'isAllowed'> {
   return {
-    maxBodyBytes: maxBody,
+    maxBodyBytes: maxBody ?? bodyCapOf(provider),
     publicUrl,
     isAllowed: allowIp.length > 0 ? addressFilter(allowIp) : undefined,
   };
@@ -123,6 +125,7 @@ export async function openRoutes(
   const onError = (error: unknown): void =>
     warn(`Deliveries cannot be handled as they should: ${messageOf(error)}`);
 
+  const secretHeaders = secretHeadersOf(cli.providers);
   const workers: QueueWorker[] = [];
   cli.defer(() => Promise.all(workers.map((worker) => worker.stop())));
 
@@ -164,6 +167,7 @@ export async function openRoutes(
       handler,
       clock,
       onError,
+      secretHeaders,
       route: stored.path,
       events: options.events,
       verifyToken: options.verifyToken === undefined ? undefined : new Secret(options.verifyToken),
@@ -174,7 +178,7 @@ export async function openRoutes(
       scope: stored.scope,
       target: options.forwardTo,
       receiver,
-      ...gateOf(options),
+      ...gateOf(options, provider),
     };
   }
 
@@ -188,12 +192,19 @@ export async function openRoutes(
     unsigned,
     false,
   );
-  const receiver = createReceiver({ ...strayState, provider: unsigned, secrets: [], clock, onError });
+  const receiver = createReceiver({
+    ...strayState,
+    provider: unsigned,
+    secrets: [],
+    clock,
+    onError,
+    secretHeaders,
+  });
   return {
     routes,
     engine,
     workers,
     stores: [strayState.store, redis ?? []].flat(),
-    strays: { path: '', scope: '', receiver, ...gateOf(top) },
+    strays: { path: '', scope: '', receiver, ...gateOf(top, unsigned) },
   };
 }

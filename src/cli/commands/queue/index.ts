@@ -164,9 +164,13 @@ async function changeEach(
   const missed = wereNamed ? entries.filter(({ result }) => result !== 'done') : [];
   if (cli.json) terminal.json({ ok: missed.length === 0 && !signal.aborted, entries });
   else {
-    for (const { id, result } of missed)
-      terminal.warn(result === 'busy' ? `${id} is being sent right now.` : `The queue has no ${quoted(id)}.`);
-    terminal.say(report(entries.filter(({ result }) => result === 'done').length));
+    const done = entries.filter(({ result }) => result === 'done').length;
+    for (const { id, result } of entries) {
+      if (result === 'busy')
+        terminal.warn(`${id} is being sent. If its listener was killed, it is due again within a minute.`);
+      else if (result !== 'done' && wereNamed) terminal.warn(`The queue has no ${quoted(id)}.`);
+    }
+    if (done > 0 || missed.length === 0) terminal.say(report(done));
   }
   return signal.aborted ? EXIT.interrupted : missed.length > 0 ? EXIT.refused : EXIT.ok;
 }

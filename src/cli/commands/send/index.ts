@@ -1,4 +1,5 @@
 import { usageFailure } from '../../../core/errors.ts';
+import { header } from '../../../core/request.ts';
 import { inboundAddress, rolchatInbound } from '../../../providers/rolchat-inbound.ts';
 import { eventFor, idInBody } from '../../../send/outgoing.ts';
 import { readBodyInput } from '../../body-input.ts';
@@ -43,6 +44,12 @@ export const send = defineCommand({
     if (ownId && options.eventId && ownId !== options.eventId) {
       cli.terminal.warn(
         `--event-id sets only the header. The body is sent as it is, and its id is "${ownId}".`,
+      );
+    }
+    if (provider.typeHeader && header({ headers: options.header }, provider.typeHeader) === undefined) {
+      const type = header({ headers: provider.headers?.({ attempt: 1 }) ?? [] }, provider.typeHeader);
+      cli.terminal.note(
+        `It goes as the type "${type}". For another, add -H '${provider.typeHeader}: <type>'.`,
       );
     }
     return sendEvents(cli, provider, options, () =>

@@ -1,11 +1,15 @@
 import { formatCurl } from '../../../capture/curl.ts';
 import { formatCapture } from '../../../capture/raw-http.ts';
 import { usageFailure } from '../../../core/errors.ts';
-import { header, type WireRequest } from '../../../core/request.ts';
-import { printable, unambiguousBytes } from '../../../core/text.ts';
+import { maskHeaders } from '../../../core/mask.ts';
+import type { Header, WireRequest } from '../../../core/request.ts';
+import { printable, unambiguousBytes, visibleBytes } from '../../../core/text.ts';
 import { count, KB } from '../../../core/units.ts';
+import { bodyJson } from '../../../history/delivery-json.ts';
 import type { Provider } from '../../../providers/provider.ts';
+import { secretHeadersOf } from '../../../providers/provider.ts';
 import { eventFor, signedRequest, timestampAt } from '../../../send/outgoing.ts';
+import { signatureValue } from '../../../send/signature-text.ts';
 import { readBodyInput } from '../../body-input.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
@@ -23,10 +27,6 @@ const SHOWN_BYTES = 2 * KB;
 
 type Format = (typeof FORMATS)[number];
 
-function signatureOf({ scheme }: Provider, request: WireRequest): string {
-  return header(request, scheme.signatureHeaders[0]) ?? '';
-}
-
 /** Both ends of a long string, since the end is where a stray newline hides. */
 function canonicalText(signed: Buffer): string {
   const text = unambiguousBytes(signed);
@@ -35,11 +35,12 @@ function canonicalText(signed: Buffer): string {
 }
 
 function printForPerson(
-  { terminal: { out } }: Cli,
+  { terminal }: Cli,
   provider: Provider,
   request: WireRequest,
-  url: string,
+  { url, body }: Pick<WireRequest, 'url' | 'body'>,
 ): void {
+  const { out } = terminal;
   const { bold, dim } = out.paint;
   const signed = provider.scheme.signedBytes?.(request);
   if (signed)
@@ -49,13 +50,24 @@ function printForPerson(
       '',
     );
   if (request.url !== url) out.print(bold('URL'), printable(request.url), '');
-  out.print(bold('Headers'), ...headerLines(out, request.headers));
+  const secretHeaders = secretHeadersOf([provider]);
+  const isSecret = ([name]: Header): boolean => secretHeaders.includes(name);
+  out.print(
+    bold('Headers'),
+    ...headerLines(
+      out,
+      request.headers.flatMap((entry) => (isSecret(entry) ? maskHeaders([entry], secretHeaders) : [entry])),
+    ),
+  );
+  if (secretHeaders.length > 0)
+    terminal.note('That header holds the secret itself. --format headers prints it.');
+  if (!request.body.equals(body)) out.print('', bold('Body'), visibleBytes(request.body));
 }
 
 function printAs(format: Format, { terminal }: Cli, provider: Provider, request: WireRequest): void {
   const { out } = terminal;
   if (format === 'headers') out.print(...headerLines(out, request.headers));
-  else if (format === 'signature') out.print(printable(signatureOf(provider, request)));
+  else if (format === 'signature') out.print(printable(signatureValue(provider, request)));
   else if (format === 'curl') out.print(formatCurl(request));
   else if (format === 'http') terminal.bytes(formatCapture(request));
   else if (provider.scheme.signedBytes) terminal.bytes(provider.scheme.signedBytes(request));
@@ -105,12 +117,13 @@ export const sign = defineCommand({
       cli.terminal.json({
         provider: provider.id,
         timestamp: provider.scheme.timestamps ? Number(timestamp) : null,
-        signature: signatureOf(provider, request),
+        signature: signatureValue(provider, request),
         headers: Object.fromEntries(request.headers),
         url: request.url,
+        ...(request.body.equals(body) ? {} : bodyJson(request.body)),
       });
     } else if (options.format) printAs(options.format, cli, provider, request);
-    else printForPerson(cli, provider, request, options.url);
+    else printForPerson(cli, provider, request, { url: options.url, body });
     return EXIT.ok;
   },
 });

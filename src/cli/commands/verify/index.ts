@@ -1,24 +1,21 @@
 import { checkOf } from '../../../core/checks.ts';
 import { SECOND, unixSeconds } from '../../../core/clock.ts';
 import { usageFailure } from '../../../core/errors.ts';
-import { type WireRequest, withHeaders } from '../../../core/request.ts';
 import { diagnose, isRightDigest, type Question } from '../../../diagnose/diagnose.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../../../diagnose/diagnosis.ts';
 import type { Provider } from '../../../providers/provider.ts';
-import { recogniseProvider } from '../../../providers/registry.ts';
 import { type CaptureVerdict, judgeCapture } from '../../../receive/judge-capture.ts';
+import { captureArgument, captureFlags } from '../../captures/flags.ts';
+import { readCapture } from '../../captures/read-capture.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
 import { optional } from '../../flags/flag.ts';
-import { filePath, matching, someText, time, wholeNumber } from '../../flags/parsers.ts';
-import { headerFlag, providerFlag } from '../../flags/shared.ts';
-import { providerNamed } from '../../provider.ts';
+import { someText, time } from '../../flags/parsers.ts';
+import { providerFlag } from '../../flags/shared.ts';
 import { mark, trailLines } from '../../render/checks.ts';
 import { diagnosisLines } from '../../render/diagnosis.ts';
-import { verifyingSecrets } from '../../secrets/choose.ts';
-import { isSecretStated, secretFlags, secretsAt, verifyingFlags } from '../../secrets/given.ts';
-import type { FoundSecrets } from '../../secrets/place.ts';
-import { type FoundCapture, readCapture } from './read-capture.ts';
+import { secretFlags, verifyingFlags } from '../../secrets/given.ts';
+import { chooseProvider } from './choose-provider.ts';
 
 /** Leaves room for the step that is under way, so that any body is done within 5 s. */
 const SEARCH_TIME_MS = 2.5 * SECOND;
@@ -29,27 +26,6 @@ interface Report {
   readonly signatureDiagnosis?: Diagnosis;
   /** Only with `--computed`. A digest that is right has no diagnosis. */
   readonly computed?: { readonly diagnosis?: Diagnosis };
-}
-
-function chooseProvider(
-  cli: Cli,
-  given: string,
-  capture: FoundCapture,
-  request: WireRequest,
-): { provider: Provider; note?: string } {
-  const { origin } = cli.setting(providerFlag);
-  if (capture.received && origin !== 'flag')
-    return { provider: providerNamed(cli, capture.received.provider) };
-  const recognised = origin === 'default' ? recogniseProvider(cli.providers, request) : undefined;
-  if (!recognised) return { provider: providerNamed(cli, given) };
-  return { provider: recognised, note: `Judged as ${recognised.id}, going by its headers.` };
-}
-
-/** A delivery from the history is judged with its route's secret, unless another is asked for. */
-async function recordedSecrets(cli: Cli, { received }: FoundCapture): Promise<FoundSecrets | undefined> {
-  if (!received?.secretAddress || isSecretStated(cli) || cli.setting(providerFlag).origin === 'flag')
-    return undefined;
-  return secretsAt(cli, received.secretAddress).catch(() => undefined);
 }
 
 function skewOf(verdict: CaptureVerdict): { seconds: number; direction: 'past' | 'future' } | undefined {
@@ -113,27 +89,11 @@ async function investigate({ context }: Cli, question: Question, verdict: Captur
 export const verify = defineCommand({
   name: 'verify',
   summary: 'Judge a captured request, and explain a mismatch',
-  argument: {
-    syntax: '[capture]',
-    description: 'a raw HTTP request, a HAR file, a history id, or - for standard input',
-    completes: 'files',
-  },
+  argument: captureArgument,
   flags: {
-    body: optional('--body <file>', 'take the body from this file, and the headers from -H', filePath),
-    header: headerFlag,
+    ...captureFlags,
     computed: optional('--computed <digest>', 'find out what your code hashed to get this value', someText),
     now: optional('--now <time>', 'judge freshness as of this time', time),
-    url: optional(
-      '--url <url>',
-      'the URL that the sender posted to',
-      matching(/^https?:\/\/\S+$/i, 'a full http or https URL'),
-    ),
-    method: optional(
-      '--method <method>',
-      'the method that the sender used',
-      matching(/^[A-Za-z]+$/, 'a method such as POST'),
-    ),
-    entry: optional('--entry <n>', 'judge this request of a HAR file, counted from 1', wholeNumber(1)),
     provider: { ...providerFlag, description: 'whose webhook this is, if its headers are not to decide' },
     ...secretFlags,
     ...verifyingFlags,
@@ -146,9 +106,9 @@ export const verify = defineCommand({
 
   async run(cli, options, [source]) {
     const capture = await readCapture(cli, source, options);
-    const { url = capture.request.url, method = capture.request.method, computed } = options;
-    const request = withHeaders({ ...capture.request, url, method: method.toUpperCase() }, options.header);
-    const { provider, note } = chooseProvider(cli, options.provider, capture, request);
+    const { request } = capture;
+    const { computed } = options;
+    const { provider, secrets, notes } = await chooseProvider(cli, capture, options);
     if (computed !== undefined && !provider.scheme.evidence) {
       throw usageFailure(
         'conflicting_flags',
@@ -156,21 +116,15 @@ export const verify = defineCommand({
         'Leave out --computed.',
       );
     }
-    const { secrets } =
-      (await recordedSecrets(cli, capture)) ?? (await verifyingSecrets(cli, provider, options));
-    const nowMs = options.now ?? capture.received?.atMs ?? cli.context.clock.now();
+    const nowMs = options.now ?? capture.atMs ?? cli.context.clock.now();
     const judged = judgeCapture(provider, request, secrets, nowMs);
     const urlNote =
-      provider.scheme.signsUrl && !URL.canParse(request.url) ? ['Give the full URL with --url.'] : [];
+      provider.scheme.signsUrl && !judged.valid && !URL.canParse(request.url)
+        ? ['Give the full URL with --url.']
+        : [];
     const verdict = {
       ...judged,
-      notes: [
-        ...(note ? [note] : []),
-        ...capture.notes,
-        ...judged.notes,
-        ...urlNote,
-        ...skewNote(judged, nowMs),
-      ],
+      notes: [...notes, ...capture.notes, ...judged.notes, ...urlNote, ...skewNote(judged, nowMs)],
     };
     const question = {
       provider,

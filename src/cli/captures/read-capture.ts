@@ -1,56 +1,43 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseHar } from '../../../capture/har.ts';
-import { type Capture, parseCapture } from '../../../capture/raw-http.ts';
-import { usageFailure } from '../../../core/errors.ts';
-import type { WireRequest } from '../../../core/request.ts';
-import { sequenceOf } from '../../../history/delivery.ts';
-import type { SecretAddress } from '../../../history/stored-route.ts';
-import { recogniseProvider } from '../../../providers/registry.ts';
-import { readBodyInput } from '../../body-input.ts';
-import type { Cli } from '../../command.ts';
-import { readBytes } from '../../files.ts';
-import { providerFlag } from '../../flags/shared.ts';
-import { providerNamed } from '../../provider.ts';
+import { parseHar } from '../../capture/har.ts';
+import { type Capture, parseCapture } from '../../capture/raw-http.ts';
+import { usageFailure } from '../../core/errors.ts';
+import type { WireRequest } from '../../core/request.ts';
+import { withHeaders } from '../../core/request.ts';
+import type { RecordedDelivery } from '../../history/delivery.ts';
+import { sequenceOf } from '../../history/delivery.ts';
+import type { SecretAddress } from '../../history/stored-route.ts';
+import { recognisedProviders } from '../../providers/registry.ts';
+import { readBodyInput } from '../body-input.ts';
+import type { Cli } from '../command.ts';
+import { readBytes } from '../files.ts';
+import type { CaptureOptions } from './flags.ts';
 
 export interface FoundCapture extends Capture {
+  /** When it was sent, if the capture says. */
+  readonly atMs?: number;
   /** Known for a delivery from the history. */
-  readonly received?: {
-    readonly provider: string;
-    readonly atMs: number;
-    readonly secretAddress?: SecretAddress;
-  };
+  readonly stored?: { readonly delivery: RecordedDelivery; readonly secretAddress?: SecretAddress };
 }
 
 async function fromHistory(cli: Cli, id: string): Promise<FoundCapture> {
-  const { findDelivery, openHistory } = await import('../../open-history.ts');
+  const { findDelivery, openHistory } = await import('../open-history.ts');
   const history = await openHistory(cli);
-  const { request, provider, receivedAtMs, masked, routeId = 0 } = findDelivery(history, id);
-  const { scheme, isUnsigned } = providerNamed(cli, provider);
-  if (isUnsigned && cli.setting(providerFlag).origin !== 'flag')
-    throw usageFailure(
-      'unknown_provider',
-      `${id} came with no provider to verify it.`,
-      'Say whose it is with --provider.',
-    );
-  if (scheme.sendsSecret || (scheme.signsUrl && masked?.query.length)) {
-    throw usageFailure(
-      'masked_credentials',
-      `The credentials of ${id} were masked before it was stored, so it cannot be verified again.`,
-      `See its verdict with: rolchat history show ${id}`,
-    );
-  }
+  const delivery = findDelivery(history, id);
+  const { secretAddress } = history.routes.find(delivery.routeId ?? 0) ?? {};
   return {
-    request,
+    request: delivery.request,
     notes: [],
-    received: { provider, atMs: receivedAtMs, secretAddress: history.routes.find(routeId)?.secretAddress },
+    atMs: delivery.receivedAtMs,
+    stored: { delivery, secretAddress },
   };
 }
 
 /** A HAR file holds every request of a page or proxy; without a choice, the last signed one is meant. */
 function fromHar(cli: Cli, requests: readonly WireRequest[], entry: number | undefined): FoundCapture {
   const providers = cli.providers;
-  const signed = requests.findLastIndex((request) => recogniseProvider(providers, request));
+  const signed = requests.findLastIndex((request) => recognisedProviders(providers, request).length > 0);
   const number = entry ?? (signed < 0 ? requests.length : signed + 1);
   const request = requests[number - 1];
   if (!request)
@@ -65,7 +52,7 @@ function fromHar(cli: Cli, requests: readonly WireRequest[], entry: number | und
 }
 
 /** A raw capture, a HAR file, a delivery from the history, or a bare body. */
-export async function readCapture(
+async function findCapture(
   cli: Cli,
   source: string | undefined,
   { body, entry }: { body?: string; entry?: number },
@@ -84,4 +71,18 @@ export async function readCapture(
   const bytes = await readBytes(cli.context, source ?? '-');
   const requests = parseHar(bytes);
   return requests ? fromHar(cli, requests, entry) : parseCapture(bytes);
+}
+
+/** The capture, with what the flags correct in it. */
+export async function readCapture(
+  cli: Cli,
+  source: string | undefined,
+  options: CaptureOptions,
+): Promise<FoundCapture> {
+  const capture = await findCapture(cli, source, options);
+  const { url = capture.request.url, method = capture.request.method } = options;
+  return {
+    ...capture,
+    request: withHeaders({ ...capture.request, url, method: method.toUpperCase() }, options.header),
+  };
 }

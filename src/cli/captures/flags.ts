@@ -1,0 +1,33 @@
+import type { Argument } from '../command.ts';
+import type { OptionsOf } from '../flags/flag.ts';
+import { optional } from '../flags/flag.ts';
+import { filePath, matching, wholeNumber } from '../flags/parsers.ts';
+import { headerFlag } from '../flags/shared.ts';
+
+export const captureArgument: Argument = {
+  syntax: '[capture]',
+  description: 'a file that holds the request, a history id, or - for standard input',
+  completes: 'files',
+};
+
+export const captureFlags = {
+  body: optional('--body <file>', 'take the body from this file, and the headers from -H', filePath),
+  header: headerFlag,
+  url: optional(
+    '--url <url>',
+    'the URL that the sender posted to',
+    matching(/^https?:\/\/\S+$/i, 'a full http or https URL'),
+  ),
+  method: optional(
+    '--method <method>',
+    'the method that the sender used',
+    matching(/^[A-Za-z]+$/, 'a method such as POST'),
+  ),
+  entry: optional(
+    '--entry <n>',
+    'of several requests in the file, take this one, counted from 1',
+    wholeNumber(1),
+  ),
+};
+
+export type CaptureOptions = OptionsOf<typeof captureFlags>;

@@ -1,0 +1,68 @@
+import { listed } from '../../../core/text.ts';
+import { formatDuration } from '../../../core/units.ts';
+import type { Provider } from '../../../providers/provider.ts';
+import type { ProviderRecipe } from '../../../providers/recipe.ts';
+
+const UNITS = { s: 'seconds', ms: 'milliseconds', iso: 'RFC 3339' };
+
+export function methodOf({ recipe, scheme }: Provider): string {
+  if (scheme.sendsSecret) return 'the secret itself';
+  const algorithm =
+    recipe?.algorithm ??
+    scheme.evidence?.({ method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) }, []).recipe.hash ??
+    '';
+  return (
+    { ed25519: 'Ed25519', 'ecdsa-p256': 'ECDSA P-256' }[algorithm as string] ??
+    `HMAC-${algorithm.toUpperCase()}`
+  );
+}
+
+/** What the signature vouches for, and what an attacker could still do. */
+export function coverageOf({ scheme, toleranceSeconds, nonce, eventId, typeHeader }: Provider): {
+  covers: string[];
+  leavesOpen: string[];
+} {
+  const isSigned = (name: string | undefined): boolean => scheme.signedHeaders?.includes(name ?? '') === true;
+  const texts = (...all: (string | false | undefined)[]): string[] =>
+    all.filter((text) => typeof text === 'string');
+  return {
+    covers: texts(
+      !scheme.leavesBodyOut && 'the body',
+      scheme.timestamps && 'the timestamp',
+      scheme.signsUrl && 'the URL',
+      scheme.signedHeaders?.[0],
+    ),
+    leavesOpen: texts(
+      scheme.sendsSecret
+        ? 'Whoever sees one request has the secret. We mask that header.'
+        : scheme.leavesBodyOut && 'Nothing vouches for the body.',
+      !scheme.sendsSecret && toleranceSeconds === undefined && 'A captured request stays valid for ever.',
+      nonce && `${nonce.header} is not signed.`,
+      eventId?.header &&
+        !eventId.bodyPath &&
+        !isSigned(eventId.header[0]) &&
+        `${eventId.header[0]} is not signed, so a replay can pass for a new event.`,
+      typeHeader && !isSigned(typeHeader) && `${typeHeader} is not signed.`,
+    ),
+  };
+}
+
+export function factsOf(provider: Provider): [string, string][] {
+  const { recipe, scheme, toleranceSeconds, eventId, guarantees, timeoutMs, samples } = provider;
+  const first = (places: ProviderRecipe['id']): string | undefined => [places].flat()[0];
+  const age = toleranceSeconds === undefined ? 'of any age' : `at most ${toleranceSeconds} s off`;
+  const idPlaces = [eventId?.bodyPath && `$.${eventId.bodyPath.join('.')}`, eventId?.header?.[0]].filter(
+    Boolean,
+  );
+  return [
+    [
+      'Signature',
+      `${first(recipe?.signature)?.replace('{}', '…') ?? scheme.signatureHeaders[0]} (${methodOf(provider)})`,
+    ],
+    ['Covers', listed(coverageOf(provider).covers, 'and') || 'nothing'],
+    ['Timestamp', scheme.timestamps ? `${UNITS[scheme.timestampUnit ?? 's']}, ${age}` : 'none is signed'],
+    ['Event id', idPlaces.join(', else ') || first(recipe?.id) || 'none, so nothing is deduplicated'],
+    ['Timeout', formatDuration(timeoutMs) + (guarantees.timeout ? '' : ' (our assumption)')],
+    ['Samples', Object.keys(samples).join(', ')],
+  ];
+}

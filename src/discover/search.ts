@@ -1,0 +1,97 @@
+import { createHash, type Hash } from 'node:crypto';
+import type { HashName } from '../signing/recipe.ts';
+import { digestOf } from '../signing/recipe.ts';
+export const SEPARATORS = ['.', '', ':', '\n', '|', ',', ';', ' ', '-', '_', '+', '&'];
+
+/** One thing that a message may hold. A message has at most one of each kind. */
+export interface Ingredient {
+  readonly kind: 'body' | 'timestamp' | 'header' | 'method' | 'url';
+  /** As a recipe writes it. */
+  readonly placeholder: string;
+  readonly bytes: Buffer;
+}
+
+export type Message = readonly (Ingredient | string)[];
+
+export interface Shape {
+  readonly length: number;
+  /** Whether the separators of one message may differ. */
+  readonly isMixed?: true;
+  /** Texts that may come first, such as the "v0" of the signature's label. */
+  readonly words?: readonly string[];
+}
+
+/** Work is counted and not timed, so that a request gets the same answer on any machine. */
+export interface Budget {
+  bytesLeft: number;
+}
+
+/** What one call into the hash costs, as a number of bytes hashed. */
+const CALL_BYTES = 1500;
+const BLOCK_BYTES: Readonly<Record<HashName, number>> = {
+  md5: 64,
+  sha1: 64,
+  sha224: 64,
+  sha256: 64,
+  sha384: 128,
+  sha512: 128,
+  'sha3-256': 136,
+};
+
+/** An HMAC as its two hashes (RFC 2104). Unlike Node's, they can be copied, so messages that start alike share that work. */
+function splitHmac(hash: HashName, key: Buffer): [inner: Hash, outer: Hash] {
+  const size = BLOCK_BYTES[hash];
+  const block = key.length > size ? digestOf(hash, undefined, [key]) : key;
+  const padded = (pad: number): Hash =>
+    createHash(hash).update(Buffer.alloc(size, pad).map((byte, index) => byte ^ (block[index] ?? 0)));
+  return [padded(0x36), padded(0x5c)];
+}
+
+/** Every message of this shape whose HMAC is one of the digests, which are given in hex. */
+export function* messagesGiving(
+  digests: ReadonlySet<string>,
+  { hash, key }: { hash: HashName; key: Buffer },
+  ingredients: readonly Ingredient[],
+  { length, isMixed, words = [] }: Shape,
+  budget: Budget,
+): Generator<{ message: Message; digest: string }> {
+  const [inner, outer] = splitHmac(hash, key);
+
+  function* extend(
+    state: Hash,
+    message: Message,
+    left: readonly Ingredient[],
+    joints: readonly string[],
+    toGo: number,
+  ): ReturnType<typeof messagesGiving> {
+    // A message without the body is only looked for where it is short.
+    const needsBody = toGo === 1 && length > 2 && left.some(({ kind }) => kind === 'body');
+    for (const joint of message.length === 0 ? [''] : joints)
+      for (const next of needsBody ? left.filter(({ kind }) => kind === 'body') : left) {
+        budget.bytesLeft -= next.bytes.length + 3 * CALL_BYTES;
+        if (budget.bytesLeft < 0) return;
+        const after = state.copy().update(joint).update(next.bytes);
+        const longer = [...message, joint, next];
+        if (toGo > 1) {
+          yield* extend(
+            after,
+            longer,
+            left.filter(({ kind }) => kind !== next.kind),
+            isMixed || message.length === 0 ? joints : [joint],
+            toGo - 1,
+          );
+          continue;
+        }
+        for (const end of joint === '\n' ? [joint, ''] : ['']) {
+          const digest = outer
+            .copy()
+            .update((end ? after.copy().update(end) : after).digest())
+            .digest('hex');
+          if (digests.has(digest)) yield { message: [...longer, end], digest };
+        }
+      }
+  }
+
+  if (words.length === 0) yield* extend(inner, [], ingredients, SEPARATORS, length);
+  for (const word of words) yield* extend(inner.copy().update(word), [word], ingredients, SEPARATORS, length);
+}
