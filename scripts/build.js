@@ -18,6 +18,8 @@ function buildProgram() {
     platform: 'node',
     target: 'node20.19',
     format: 'cjs',
+    // Node reads the whole file at each start. The source map keeps --debug readable.
+    minifyWhitespace: true,
     define: { 'import.meta.url': '__filename' },
   });
 }

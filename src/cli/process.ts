@@ -1,19 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { type ColorInfo, supportsColor, supportsColorStderr } from 'chalk';
 import { SECOND, systemClock } from '../core/clock.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
-import type { OutputStream } from './context.ts';
 import { EXIT } from './context.ts';
 import { main } from './main.ts';
+import { hasColour } from './render/paint.ts';
 import { untilAborted } from './until-stopped.ts';
 
 const ECHOED_SIGNAL_MS = 200;
-
-/** chalk does not know NO_COLOR, and on some CI services would colour a pipe unasked. */
-function hasColour(stream: OutputStream, detected: ColorInfo): boolean {
-  const { NO_COLOR, FORCE_COLOR } = process.env;
-  return detected !== false && !NO_COLOR && Boolean(stream.isTTY || FORCE_COLOR);
-}
 
 /** Node makes writes to a terminal block, and has no public way to undo that. */
 function neverBlockOnOutput(): void {
@@ -53,8 +46,8 @@ export async function runProcess(): Promise<void> {
     stdout: process.stdout,
     stderr: process.stderr,
     colour: {
-      stdout: hasColour(process.stdout, supportsColor),
-      stderr: hasColour(process.stderr, supportsColorStderr),
+      stdout: hasColour('stdout'),
+      stderr: hasColour('stderr'),
     },
     env: process.env,
     cwd: process.cwd(),

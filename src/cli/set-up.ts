@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../core/errors.ts';
 import { allProviders } from '../providers/registry.ts';
@@ -11,8 +12,8 @@ import { findSetting, type GivenWords, resolveFlags, type SettingSources } from 
 import { dotenvFlag, globalFlags } from './flags/shared.ts';
 import type { Terminal } from './render/terminal.ts';
 
-async function defaultStateDir(): Promise<string> {
-  const { default: envPaths } = await import('env-paths');
+function defaultStateDir(): string {
+  const { default: envPaths }: typeof import('env-paths') = createRequire(import.meta.url)('env-paths');
   const { log, data } = envPaths('rolchat', { suffix: '' });
   // On Linux, env-paths calls XDG_STATE_HOME "log".
   return process.platform === 'linux' ? log : data;
@@ -60,7 +61,10 @@ export async function setUp(
     commands: async () => (await loadCommands()).map((entry) => entry.command),
     json: globals.json,
     project: config ? dirname(config.path) : roots[0],
-    stateDir: resolve(context.cwd, globals.stateDir ?? (await defaultStateDir())),
+    // Many commands keep no state, and loading env-paths would add a tenth to their time.
+    get stateDir() {
+      return resolve(context.cwd, globals.stateDir ?? defaultStateDir());
+    },
     setting: (flag) =>
       findSetting(flag, Object.values(globalFlags).some((global) => global === flag) ? early : sources),
   };

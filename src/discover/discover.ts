@@ -14,8 +14,8 @@ import { otherHeaders, signatureClues, timeClues, tokenPlaces } from './clues.ts
 import type { Budget, Ingredient, Message, Shape } from './search.ts';
 import { messagesGiving, SEPARATORS } from './search.ts';
 
-/** How much hashing one search may do. A body of 16 KB is done within two seconds on a slow machine. */
-const BUDGET_BYTES = 700 * MB;
+/** How much hashing one search may do. A body of 16 KB takes about a second and a half. */
+const BUDGET_BYTES = 1100 * MB;
 
 export interface Discovery {
   readonly recipe?: ProviderRecipe;
@@ -81,7 +81,7 @@ function shapesFor({ prefix }: SignatureClue): Shape[] {
     { length: 3, isMixed: true },
   ];
 }
-const SHAPES_FOR_UNLIKELY = 5;
+const SHORT_SHAPES = 5;
 
 function keysOf(secret: Secret): { form: KeyForm; key: Buffer }[] {
   const keys = KEY_FORMS.filter((form) => !keyProblem(secret.reveal(), form)).map((form) => ({
@@ -153,7 +153,7 @@ function follow(
   const [first] = clues;
   const shape = first && shapesFor(first)[stage];
   // SHA-3 is rare and slow.
-  if (!first || !shape || (stage >= SHAPES_FOR_UNLIKELY && (!first.isLikely || hash === 'sha3-256')))
+  if (!first || !shape || (stage >= SHORT_SHAPES && (!first.isLikely || hash === 'sha3-256')))
     return undefined;
   const digests = new Set(clues.map(({ digest }) => digest.toString('hex')));
   for (const { message, digest } of messagesGiving(
@@ -185,12 +185,14 @@ export function discover(request: WireRequest, secrets: readonly Secret[]): Disc
   const clues = signatureClues(request);
   const lines = linesOfSearch(clues, secrets);
   const budget = { bytesLeft: BUDGET_BYTES };
-  const stages = clues[0] ? shapesFor(clues[0]).length : 0;
-  for (let stage = 0; stage < stages; stage += 1)
-    for (const line of lines) {
-      const found = follow(request, line, stage, budget);
-      if (found) return { ...found, tried: [], isCutShort: false };
-    }
+  const stages = clues[0] ? [...shapesFor(clues[0]).keys()] : [];
+  const steps = lines.flatMap((line) => stages.map((stage) => ({ line, stage })));
+  // Short messages come first with every key. The long ones then get the budget key by key.
+  const turnOf = ({ stage }: { stage: number }): number => Math.min(stage, SHORT_SHAPES);
+  for (const { line, stage } of steps.toSorted((left, right) => turnOf(left) - turnOf(right))) {
+    const found = follow(request, line, stage, budget);
+    if (found) return { ...found, tried: [], isCutShort: false };
+  }
   const distinct = (words: readonly string[]): string => listed([...new Set(words)], 'and');
   const tried = clues[0] && [
     `Signatures: ${distinct(clues.map((clue) => clue.header))}`,

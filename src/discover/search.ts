@@ -1,7 +1,10 @@
 import { createHash, type Hash } from 'node:crypto';
 import type { HashName } from '../signing/recipe.ts';
 import { digestOf } from '../signing/recipe.ts';
-export const SEPARATORS = ['.', '', ':', '\n', '|', ',', ';', ' ', '-', '_', '+', '&'];
+
+const USUAL_SEPARATORS = ['.', '', ':', '\n', '|', ',', ';', ' '];
+/** The others are tried in short messages only. */
+export const SEPARATORS = [...USUAL_SEPARATORS, '-', '_', '+', '&'];
 
 /** One thing that a message may hold. A message has at most one of each kind. */
 export interface Ingredient {
@@ -92,6 +95,7 @@ export function* messagesGiving(
       }
   }
 
-  if (words.length === 0) yield* extend(inner, [], ingredients, SEPARATORS, length);
-  for (const word of words) yield* extend(inner.copy().update(word), [word], ingredients, SEPARATORS, length);
+  const separators = isMixed || length > 4 ? USUAL_SEPARATORS : SEPARATORS;
+  if (words.length === 0) yield* extend(inner, [], ingredients, separators, length);
+  for (const word of words) yield* extend(inner.copy().update(word), [word], ingredients, separators, length);
 }

@@ -87,19 +87,14 @@ export function secretsOf(provider: Provider, { secret, publicKey }: Credentials
 
 export function headersOf(given: HeadersInput | undefined): Header[] {
   const headers: Header[] = [];
-  const entries =
-    typeof given === 'object' && given !== null
-      ? Symbol.iterator in given
-        ? given
-        : Object.entries(given)
-      : [];
-  for (const entry of entries) {
-    const [name, value] = Array.isArray(entry) ? entry : [];
-    if (typeof name !== 'string') continue;
-    for (const each of Array.isArray(value) ? value : [value]) {
-      if (typeof each === 'string' || typeof each === 'number') headers.push([name, String(each)]);
-    }
+  if (typeof given !== 'object' || given === null) return headers;
+  function add(name: unknown, value: unknown): void {
+    if (Array.isArray(value)) for (const each of value) add(name, Array.isArray(each) ? undefined : each);
+    else if (typeof name === 'string' && (typeof value === 'string' || typeof value === 'number'))
+      headers.push([name, String(value)]);
   }
+  if (Symbol.iterator in given) for (const entry of given) add(entry?.[0], entry?.[1]);
+  else for (const name of Object.keys(given)) add(name, given[name]);
   return headers;
 }
 

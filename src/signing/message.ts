@@ -59,6 +59,7 @@ export type Layout = (request: WireRequest) => Pick<Recipe, 'parts' | 'separator
 /** Gives a request's message as parts and their separator, which is the form that diagnosis varies. */
 export function layoutFor(pieces: readonly Piece[]): Layout {
   const { parts, separator } = separate(pieces);
+  if (parts.every(isPart)) return () => ({ parts, separator });
   return (request) => ({
     parts: parts.map((piece) => (isPart(piece) ? piece : { text: textOf(piece, request) })),
     separator,

@@ -46,14 +46,15 @@ export async function clearHistory(
   const ours = pools.filter(({ routeId }) => routeIds.includes(routeId));
   let cleared = 0;
   try {
-    emptyLog(database);
     if (ours.length === pools.length) {
       // Without a WHERE, SQLite only lists the pages as free, which takes almost no room in the log.
+      // Emptying the log first would spend that room on copying what is about to go.
       cleared = database.transaction(() => {
         database.exec('DELETE FROM owed; UPDATE pools SET count = 0, bytes = 0');
         return database.run('DELETE FROM deliveries');
       });
     } else {
+      emptyLog(database);
       for (const pool of ours) {
         const everything = { ...pool, count: Number.POSITIVE_INFINITY, bytes: 0, oldBeforeMs: 0 };
         for (let gone = 1; gone > 0 && !signal.aborted; cleared += gone) {

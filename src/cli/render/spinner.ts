@@ -7,14 +7,14 @@ export async function withSpinner<Result>(
   text: string,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  const { stream, paint } = terminal.err;
+  const { stream, hasColour } = terminal.err;
   if (!stream.isTTY || !stream.columns || context.env.TERM === 'dumb') return work();
   const { default: ora } = await import('ora');
   // Hiding the cursor and discarding input would each take over SIGINT.
   const spinner = ora({
     text: printable(text),
     stream,
-    color: paint.level > 0 && 'cyan',
+    color: hasColour && 'cyan',
     discardStdin: false,
     hideCursor: false,
   }).start();

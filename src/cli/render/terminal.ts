@@ -1,17 +1,18 @@
-import { Chalk, type ChalkInstance } from 'chalk';
 import { printable, printableJson, utf8OrUndefined } from '../../core/text.ts';
 import type { Context, OutputStream } from '../context.ts';
+import type { Paint } from './paint.ts';
+import { paintFor } from './paint.ts';
 import { wrapped } from './width.ts';
 
 /** One output stream, with the colour and width that suit it. */
 export class Channel {
-  readonly paint: ChalkInstance;
+  readonly paint: Paint;
 
   constructor(
     readonly stream: OutputStream,
-    hasColour: boolean,
+    readonly hasColour: boolean,
   ) {
-    this.paint = new Chalk({ level: hasColour ? 1 : 0 });
+    this.paint = paintFor(hasColour);
   }
 
   /** Pipes and files get whole lines, so that `grep` finds them. */
