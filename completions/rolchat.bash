@@ -33,6 +33,7 @@ _rolchat_look_up() {
     'rolchat history replay --ca' | \
     'rolchat history replay --config' | \
     'rolchat history replay --state-dir' | \
+    'rolchat history export --out' | \
     'rolchat history export --config' | \
     'rolchat history export --state-dir' | \
     'rolchat history clear --config' | \
@@ -72,6 +73,7 @@ _rolchat_look_up() {
     'rolchat verify --state-dir' | \
     'rolchat check --secret-file' | \
     'rolchat check --dotenv' | \
+    'rolchat check --fixtures' | \
     'rolchat check --junit' | \
     'rolchat check --ca' | \
     'rolchat check --config' | \
@@ -230,6 +232,7 @@ _rolchat_look_up() {
     'rolchat history replay --forward-timeout' | \
     'rolchat history replay --store' | \
     'rolchat history replay --profile' | \
+    'rolchat history export --redact' | \
     'rolchat history export --limit' | \
     'rolchat history export --since' | \
     'rolchat history export --until' | \
@@ -275,6 +278,7 @@ _rolchat_look_up() {
     'rolchat trigger --profile' | \
     'rolchat send -d' | \
     'rolchat send --data' | \
+    'rolchat send --set' | \
     'rolchat send --to' | \
     'rolchat send --route' | \
     'rolchat send -s' | \
@@ -321,6 +325,7 @@ _rolchat_look_up() {
     'rolchat check --secret' | \
     'rolchat check --run' | \
     'rolchat check --count-effects' | \
+    'rolchat check --fail-once' | \
     'rolchat check --only' | \
     'rolchat check --skip' | \
     'rolchat check --public-url' | \
@@ -487,7 +492,7 @@ _rolchat_look_up() {
     'rolchat init --receiver')
       offer='none node express fastify hono next python go ruby php' ;;
     'rolchat listen:flags')
-      offer='--port --host --path --forward-to --no-forward --events --forward-secret --forward-header --forward-timeout --queue --queue-limit --admin-port --admin-host --inspect --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --quiet --json --config --profile --state-dir --debug --help' ;;
+      offer='--port --host --path --forward-to --no-forward --events --forward-secret --forward-header --forward-timeout --queue --queue-limit --admin-port --admin-host --inspect --open --inspect-port --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --verify-token --public-url --store --namespace --no-dedupe --allow-ip --max-body --trust-proxy --tls-cert --tls-key --ca --insecure --history-count --history-size --history-age --respond --delay --exit-after --timeout --verbose --print-body --quiet --json --config --profile --state-dir --debug --help' ;;
     'rolchat listen -e' | \
     'rolchat listen --events' | \
     'rolchat history list --type' | \
@@ -512,7 +517,7 @@ _rolchat_look_up() {
     'rolchat history')
       offer='list show replay export clear' ;;
     'rolchat history list:flags')
-      offer='--limit --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
+      offer='--limit --follow --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
     'rolchat history list --outcome' | \
     'rolchat history replay --outcome' | \
     'rolchat history export --outcome')
@@ -524,7 +529,7 @@ _rolchat_look_up() {
     'rolchat history replay:flags')
       offer='--to --failed --outcome --type --since --until --event-id --provider --route --search --all-projects --as-is --new-id --edit --sign-rejected --dry-run --yes --secret --secret-file --dotenv --sandbox --public-key --public-url --forward-secret --forward-header --forward-timeout --store --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat history export:flags')
-      offer='--format --limit --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
+      offer='--format --out --redact --limit --outcome --type --since --until --event-id --provider --route --search --all-projects --json --config --profile --state-dir --debug --help' ;;
     'rolchat history export --format')
       offer='http har curl' ;;
     'rolchat history clear:flags')
@@ -545,7 +550,7 @@ _rolchat_look_up() {
     'rolchat send --fault')
       offer='stale future bad-signature tampered unsigned replay duplicate' ;;
     'rolchat send:flags')
-      offer='--data --inbound --to --route --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--data --new-id --set --as-body --inbound --to --route --provider --secret --secret-file --dotenv --sandbox --public-url --header --timestamp --event-id --nonce --count --retry --speed --dry-run --fault --expect --timeout --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign:flags')
       offer='--data --format --provider --route --secret --secret-file --dotenv --sandbox --timestamp --event-id --nonce --url --header --json --config --profile --state-dir --debug --help' ;;
     'rolchat sign --format')
@@ -553,7 +558,7 @@ _rolchat_look_up() {
     'rolchat verify:flags')
       offer='--body --header --url --method --entry --computed --now --provider --secret --secret-file --dotenv --sandbox --previous-until --public-key --json --config --profile --state-dir --debug --help' ;;
     'rolchat check:flags')
-      offer='--to --route --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
+      offer='--to --route --provider --secret --secret-file --dotenv --sandbox --run --wait --count-effects --fail-once --fixtures --only --skip --strict --junit --list --yes --public-url --verify-token --ca --insecure --json --config --profile --state-dir --debug --help' ;;
     'rolchat sandbox')
       offer='start emit advance status endpoint log audit reset' ;;
     'rolchat sandbox start:flags')

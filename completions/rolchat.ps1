@@ -7,11 +7,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     if ($key -cin 'rolchat') { return [ordered]@{
         'demo' = 'Watch five deliveries be sent and judged, with no set-up'
         'init' = 'Set a project up: config, secret, starter receiver and CI'
-        'listen' = 'Receive webhooks, show every check, and forward them'
+        'listen' = 'Receive webhooks, show their checks, and forward them'
         'history' = 'Look at what listen received, and send it again'
         'queue' = 'Look after the events that listen --queue has not delivered'
         'trigger' = 'Sign and post a sample event'
-        'send' = 'Sign and post a body of your own'
+        'send' = 'Sign and post bodies or saved requests of your own'
         'sign' = 'Sign exact bytes, and show what was signed'
         'verify' = 'Judge a captured request, and explain a mismatch'
         'check' = 'Test whether a receiver is correct, for CI'
@@ -27,11 +27,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     if ($key -cin 'rolchat help') { return [ordered]@{
         'demo' = 'Watch five deliveries be sent and judged, with no set-up'
         'init' = 'Set a project up: config, secret, starter receiver and CI'
-        'listen' = 'Receive webhooks, show every check, and forward them'
+        'listen' = 'Receive webhooks, show their checks, and forward them'
         'history' = 'Look at what listen received, and send it again'
         'queue' = 'Look after the events that listen --queue has not delivered'
         'trigger' = 'Sign and post a sample event'
-        'send' = 'Sign and post a body of your own'
+        'send' = 'Sign and post bodies or saved requests of your own'
         'sign' = 'Sign exact bytes, and show what was signed'
         'verify' = 'Judge a captured request, and explain a mismatch'
         'check' = 'Test whether a receiver is correct, for CI'
@@ -76,6 +76,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat history replay --ca',
         'rolchat history replay --config',
         'rolchat history replay --state-dir',
+        'rolchat history export --out',
         'rolchat history export --config',
         'rolchat history export --state-dir',
         'rolchat history clear --config',
@@ -115,6 +116,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat verify --state-dir',
         'rolchat check --secret-file',
         'rolchat check --dotenv',
+        'rolchat check --fixtures',
         'rolchat check --junit',
         'rolchat check --ca',
         'rolchat check --config',
@@ -272,6 +274,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat history replay --forward-timeout',
         'rolchat history replay --store',
         'rolchat history replay --profile',
+        'rolchat history export --redact',
         'rolchat history export --limit',
         'rolchat history export --since',
         'rolchat history export --until',
@@ -317,6 +320,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat trigger --profile',
         'rolchat send -d',
         'rolchat send --data',
+        'rolchat send --set',
         'rolchat send --to',
         'rolchat send --route',
         'rolchat send -s',
@@ -363,6 +367,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'rolchat check --secret',
         'rolchat check --run',
         'rolchat check --count-effects',
+        'rolchat check --fail-once',
         'rolchat check --only',
         'rolchat check --skip',
         'rolchat check --public-url',
@@ -626,6 +631,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--admin-port' = 'serve /healthz and /metrics on this port'
         '--admin-host' = 'serve those on this address'
         '--inspect' = 'serve the web inspector on a loopback port of its own'
+        '--open' = 'serve the inspector, and open it in your browser'
         '--inspect-port' = 'the inspector''s port; 0 picks a free one'
         '--provider' = 'whose webhooks these are'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
@@ -653,6 +659,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--delay' = 'wait this long before answering a new event'
         '--exit-after' = 'exit once this many requests have passed verification, whatever their answer'
         '--timeout' = 'exit after this long, with 1 if those deliveries did not come'
+        '--verbose' = 'show each check''s figures for every delivery, as for a failure'
+        '--print-body' = 'also print each body'
         '--quiet' = 'print no lines for deliveries'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
@@ -791,11 +799,12 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'list' = 'List deliveries, newest first'
         'show' = 'Show a delivery''s request, checks and answer'
         'replay' = 'Send deliveries to your app again, signed anew'
-        'export' = 'Print deliveries as raw HTTP, HAR or curl'
+        'export' = 'Print deliveries as raw HTTP, HAR or curl, or save them as fixtures'
         'clear' = 'Delete this project''s history, but not the nonces and event ids'
     } }
     if ($key -cin 'rolchat history list:flags') { return [ordered]@{
         '--limit' = 'list at most this many'
+        '--follow' = 'list the newest last, and go on listing as they arrive'
         '--outcome' = 'only these'
         '--type' = 'only these event types; ''user.*'' works'
         '--since' = 'only from this time, or from so long ago, as in 2h'
@@ -803,7 +812,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--event-id' = 'only these events'
         '--provider' = 'only these providers'''
         '--route' = 'only these routes'''
-        '--search' = 'only those with this text in their body, headers or outcome'
+        '--search' = 'only those with this plain text in their body, headers, path or ids'
         '--all-projects' = 'take other projects'' deliveries too'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
@@ -839,7 +848,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--event-id' = 'only these events'
         '--provider' = 'only these providers'''
         '--route' = 'only these routes'''
-        '--search' = 'only those with this text in their body, headers or outcome'
+        '--search' = 'only those with this plain text in their body, headers, path or ids'
         '--all-projects' = 'take other projects'' deliveries too'
         '--as-is' = 'send the original timestamp, nonce and signature'
         '--new-id' = 'give the event a new id, to get past deduplication'
@@ -868,6 +877,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat history export:flags') { return [ordered]@{
         '--format' = 'write them as'
+        '--out' = 'write a fixture for each, with no signature or credential'
+        '--redact' = 'with --out, also replace this field of the body, as in data.contact.email'
         '--limit' = 'without ids, only the newest so many'
         '--outcome' = 'only these'
         '--type' = 'only these event types; ''user.*'' works'
@@ -876,7 +887,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--event-id' = 'only these events'
         '--provider' = 'only these providers'''
         '--route' = 'only these routes'''
-        '--search' = 'only those with this text in their body, headers or outcome'
+        '--search' = 'only those with this plain text in their body, headers, path or ids'
         '--all-projects' = 'take other projects'' deliveries too'
         '--json' = 'print JSON instead of text'
         '--config' = 'use this config file'
@@ -975,7 +986,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--speed' = 'divide the waits of --retry by this'
         '--dry-run' = 'print the request and the plan, and send nothing'
         '--fault' = 'send the wrong thing on purpose'
-        '--expect' = 'succeed only on this status, such as 401 or 4xx'
+        '--expect' = 'succeed only on this status, such as 401 or 4xx; a --fault expects its right answer'
         '--timeout' = 'wait this long for an answer, instead of the provider''s time'
         '--ca' = 'also trust the certificates in this PEM file'
         '--insecure' = 'do not verify TLS certificates'
@@ -998,6 +1009,9 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
     } }
     if ($key -cin 'rolchat send:flags') { return [ordered]@{
         '--data' = 'use this text as the body'
+        '--new-id' = 'give each event a fresh id, so that it is no duplicate'
+        '--set' = 'change a field; the value is JSON, or else text (repeatable)'
+        '--as-body' = 'send a file as the body, even if it looks like a whole request'
         '--inbound' = 'post into RolChat as your own system; taken for granted for its inbound URLs'
         '--to' = 'where to send: a port, host:port/path or a URL'
         '--route' = 'take the provider, secret and path from this route of the config'
@@ -1016,7 +1030,7 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--speed' = 'divide the waits of --retry by this'
         '--dry-run' = 'print the request and the plan, and send nothing'
         '--fault' = 'send the wrong thing on purpose'
-        '--expect' = 'succeed only on this status, such as 401 or 4xx'
+        '--expect' = 'succeed only on this status, such as 401 or 4xx; a --fault expects its right answer'
         '--timeout' = 'wait this long for an answer, instead of the provider''s time'
         '--ca' = 'also trust the certificates in this PEM file'
         '--insecure' = 'do not verify TLS certificates'
@@ -1056,11 +1070,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'http' = 'http'
     } }
     if ($key -cin 'rolchat verify:flags') { return [ordered]@{
-        '--body' = 'take the body from this file, and the headers from -H'
+        '--body' = 'take the body from this file; the headers come from the capture or -H'
         '--header' = 'add a header, as ''Name: value'' (repeatable)'
         '--url' = 'the URL that the sender posted to'
         '--method' = 'the method that the sender used'
-        '--entry' = 'of several requests in the file, take this one, counted from 1'
+        '--entry' = 'of several requests in the file, take only this one, counted from 1'
         '--computed' = 'find out what your code hashed to get this value'
         '--now' = 'judge freshness as of this time'
         '--provider' = 'whose webhook this is, if its headers are not to decide'
@@ -1088,6 +1102,8 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         '--run' = 'start the receiver with a throwaway secret, and stop it afterwards'
         '--wait' = 'wait for the receiver to listen (30s, unless given)'
         '--count-effects' = 'a command that prints how often $ROLCHAT_EVENT_ID was processed'
+        '--fail-once' = 'a command that makes the receiver''s handler fail the next time'
+        '--fixtures' = 'also test with the deliveries saved in this folder'
         '--only' = 'run only these cases, groups or patterns'
         '--skip' = 'leave out these cases, groups or patterns'
         '--strict' = 'fail on a "should" too'
@@ -1347,11 +1363,11 @@ Register-ArgumentCompleter -Native -CommandName rolchat -ScriptBlock {
         'discover' = 'Work out a sender''s recipe from one request and its secret'
     } }
     if ($key -cin 'rolchat provider discover:flags') { return [ordered]@{
-        '--body' = 'take the body from this file, and the headers from -H'
+        '--body' = 'take the body from this file; the headers come from the capture or -H'
         '--header' = 'add a header, as ''Name: value'' (repeatable)'
         '--url' = 'the URL that the sender posted to'
         '--method' = 'the method that the sender used'
-        '--entry' = 'of several requests in the file, take this one, counted from 1'
+        '--entry' = 'of several requests in the file, take only this one, counted from 1'
         '--name' = 'call the provider this'
         '--secret' = 'the secret; of several, the first signs and any verifies (env: ROLCHAT_WEBHOOK_SECRET)'
         '--secret-file' = 'read the secret from this file'

@@ -57,7 +57,7 @@ A field that does not apply is left out. Three shapes recur:
 `;
 
 const SENT =
-  '`ok`, `attempts`, `error`; with `--dry-run` also `dryRun`, `request`, `plan`, `jitter`, `timeoutMs`';
+  '`ok`, `attempts`, `error`; with `--dry-run` also `dryRun`, `request` (and `requests`, where there are several), `plan`, `jitter`, `timeoutMs`';
 
 const CHANGED =
   '`outcome` (changed, unchanged or unknown), `apiUrl`, `pluginId`, `secret` (with `--save`, only if `--reveal` is given or saving fails), `fingerprint`, `previousUntil`, `savedTo`, `saved` (the first of those), `variable`, `recoveryFile`, `error`, `reply`; with `--dry-run`, `dryRun`, `method`, `url`, `files`';
@@ -66,17 +66,18 @@ const JSON_FIELDS = {
   demo: '`ok`, `deliveries` (each a delivery, with `step`)',
   init: '`files` (`path`, `action`), `next`',
   listen:
-    '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`, `adminUrl`; "delivery" with a delivery; "attempt" with `id`, `route`, `eventId`, `state`, `attempts`, `problem`, `app`; "dropped" with `count`',
+    '`event`: "ready" with `url`, `provider`, `routes` (`path`, `provider`, `forwardTo`, `events`), `inspectorUrl`, `adminUrl`; "delivery" with a delivery (and `body`, with `--print-body`); "attempt" with `id`, `route`, `eventId`, `state`, `attempts`, `problem`, `app`; "dropped" with `count`',
   'provider list': '`providers` (`id`, `name`, `builtIn`, `signature`)',
   'provider show':
     '`id`, `name`, `builtIn`, `signature`, `covers`, `leavesOpen`, `recipe`, `notes`, `unconfirmed`',
   'provider discover':
     '`found`, `recipe`; `provider` where a known one fits, else `name`, `config`, `suggestions`, `notes`; with no match, `tried`, `complete`, `hints`',
-  'history list': '`deliveries`, `otherProjects`',
+  'history list': '`deliveries`, `otherProjects`; with `--follow`, a delivery a line',
   'history show': 'A delivery, with `request`; and `deliveries`, a list of that one delivery',
   'history replay':
     '`ok`, `deliveries` (`id`, `route`, `eventId`, `outcome`, `reason`, `url`, `status`, `durationMs`, `body`), `leftOut` (`code`, `message`, `ids`), `alreadyProcessed`, `error`',
-  'history export': '`deliveries` (each a delivery, with `request`); with `--format har`, the HAR file',
+  'history export':
+    '`deliveries` (each a delivery, with `request`); with `--format har`, the HAR file; with `--out`, `files` (`id`, `path`, `redacted`)',
   'history clear': '`cleared`, `deliveries` (empty)',
   'queue list':
     '`entries` (`id`, `route`, `target`, `eventId`, `eventType`, `state`, `attempts`, `receivedAt`, `problem`), `counts`',
@@ -86,7 +87,7 @@ const JSON_FIELDS = {
   send: SENT,
   sign: '`provider`, `timestamp`, `signature`, `headers`, `url`',
   verify:
-    '`valid`, `provider`, `eventId`, `eventType`, `checks`, `notes`, `diagnosis`; with `--computed` also `computedIsRight`, `signatureDiagnosis`',
+    '`valid`, `provider`, `eventId`, `eventType`, `checks`, `notes`, `diagnosis`; for a file of several requests, `entries` (`entry`, `valid`); with `--computed` also `computedIsRight`, `signatureDiagnosis`',
   check: '`ok`, `provider`, `cases`, `diagnosis`, `notObserved`; with `--list` only `cases`',
   'sandbox start':
     '`event`: "ready" with `url`, `token`, `pluginId`, `secret`, `verifyToken`; "attempt" or "audit" with an entry of a timeline; "inbound" with a delivery',

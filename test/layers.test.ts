@@ -6,7 +6,7 @@ import { PROVIDER_IDS } from '../src/providers/registry.ts';
 const LAYERS = [
   ['cli', 'library'],
   ['listen', 'check', 'sandbox', 'inspector'],
-  ['api', 'http', 'storage'],
+  ['api', 'http', 'storage', 'fixtures'],
   ['receive', 'queue', 'send', 'history', 'capture', 'diagnose', 'discover'],
   ['providers'],
   ['signing'],

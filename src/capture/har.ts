@@ -1,52 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { usageFailure } from '../core/errors.ts';
-import { parseJson, textAt, valueAt } from '../core/json.ts';
-import type { Header, WireRequest } from '../core/request.ts';
 import { header, queryOf } from '../core/request.ts';
 import { utf8OrUndefined } from '../core/text.ts';
 import type { RecordedDelivery } from '../history/delivery.ts';
-
-function pairsAt(root: unknown, path: readonly string[]): [string, string][] {
-  const items = valueAt(root, path);
-  return (Array.isArray(items) ? items : []).map((item) => [
-    textAt(item, ['name']) ?? '',
-    textAt(item, ['value']) ?? '',
-  ]);
-}
-
-function bodyOf(request: unknown): Buffer {
-  const text = textAt(request, ['postData', 'text']);
-  if (text === undefined)
-    return Buffer.from(new URLSearchParams(pairsAt(request, ['postData', 'params'])).toString());
-  // HAR 1.2 has no way to hold a binary request body; these two are what tools have added.
-  const encoding = textAt(request, ['postData', 'encoding']) ?? textAt(request, ['postData', '_encoding']);
-  return Buffer.from(text, encoding === 'base64' ? 'base64' : 'utf8');
-}
-
-/** The requests in a HAR file, or `undefined` if the bytes do not look like one. */
-export function parseHar(bytes: Buffer): WireRequest[] | undefined {
-  if (!/^\s*\{\s*"log"\s*:/.test(bytes.toString('utf8', 0, 1024))) return undefined;
-  const entries = valueAt(parseJson(new TextDecoder().decode(bytes)), ['log', 'entries']);
-  if (!Array.isArray(entries) || entries.length === 0) {
-    throw usageFailure(
-      'invalid_capture',
-      'This HAR file is not valid JSON, or holds no requests.',
-      'Export it again.',
-    );
-  }
-  return entries.map((entry) => {
-    const request = valueAt(entry, ['request']);
-    const headers = pairsAt(request, ['headers'])
-      .filter(([name]) => !name.startsWith(':'))
-      .map(([name, value]): Header => [name, Buffer.from(value).toString('latin1')]);
-    return {
-      method: textAt(request, ['method']) ?? 'POST',
-      url: textAt(request, ['url']) ?? '/',
-      headers,
-      body: bodyOf(request),
-    };
-  });
-}
 
 export function harEntry({
   request,
@@ -73,7 +28,8 @@ export function harEntry({
         value: Buffer.from(value, 'latin1').toString(),
       })),
       queryString: [...new URLSearchParams(queryOf(request.url))].map(([name, value]) => ({ name, value })),
-      postData: { mimeType: header(request, 'Content-Type') ?? '', ...content },
+      postData:
+        request.body.length > 0 ? { mimeType: header(request, 'Content-Type') ?? '', ...content } : undefined,
       bodySize: request.body.length,
     },
     response: {

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { type Failure, usageFailure } from '../core/errors.ts';
 import {
   HEADER_NAME,
   type Header,
@@ -12,21 +11,22 @@ import {
 import { guessScheme } from '../core/target.ts';
 import { quoted } from '../core/text.ts';
 import { count, formatBytes, KB } from '../core/units.ts';
+import type { Capture } from './capture.ts';
+import { bytesOf, headOf, invalidCapture, pastedBody } from './capture.ts';
 
 const MAX_HEAD_BYTES = 256 * KB;
-const REQUEST_LINE = /^([A-Z]+) +(\/\S*|https?:\/\/\S+)(?: +HTTP\/[\d.]+)? *$/;
+const REQUEST_LINE = /^([A-Z]+) +(\/\S*|https?:\/\/\S+)(?: +HTTP\/[\d.]+)? *$/i;
+const NEXT_MESSAGE =
+  /^(?:\r?\n)*(?:###.*\r?\n)?(?=[A-Z]+ (?:\/|http)\S* HTTP\/[\d.]+\r?\n|HTTP\/[\d.]+ \d{3})/;
+const CONTINUE = /^HTTP\/1\.1 100 .*\r?\n\r?\n/;
 
-export interface Capture {
-  readonly request: WireRequest;
-  /** All that follows the headers, where Content-Length says that the body ends sooner. */
-  readonly remainder?: Buffer;
-  readonly notes: readonly string[];
-}
+const SHOWN_ON_A_PAGE =
+  'A delivery log shows JSON indented, so this is probably not the body that was signed.';
+const DOTS_FOR_BYTES =
+  'This may be a dump of a stream, which shows each byte beyond ASCII as a dot. Save the stream as raw bytes.';
 
-function invalidCapture(problem: string): Failure {
-  const hint = 'A capture is header lines, an empty line, then the body.';
-  return usageFailure('invalid_capture', `This is not an HTTP capture: ${problem}.`, hint);
-}
+export const startsWithRequestLine = (bytes: Buffer): boolean =>
+  /^(\xef\xbb\xbf)?\s*[A-Z]+ (\/|https?:)\S* HTTP\/[\d.]+\r?\n/.test(bytes.toString('latin1', 0, 16 * KB));
 
 export function parseHeaderLine(line: string): Header | undefined {
   const colon = line.indexOf(':', 1);
@@ -36,73 +36,114 @@ export function parseHeaderLine(line: string): Header | undefined {
 }
 
 /** `undefined` when the bytes are not chunks: many tools join them and leave the header in. */
-function joinChunks(bytes: Buffer): Buffer | undefined {
-  const text = bytes.toString('latin1');
+function joinChunks(text: string): Buffer | undefined {
   const sizeLine = /(?:\r?\n)?([\da-f]{1,8})(?:;[^\n]*)?(?:\r?\n|$)/iy;
   const chunks: Buffer[] = [];
   for (let line = sizeLine.exec(text); line; line = sizeLine.exec(text)) {
     const size = Number.parseInt(line[1] ?? '', 16);
     if (size === 0) return Buffer.concat(chunks);
-    chunks.push(bytes.subarray(sizeLine.lastIndex, sizeLine.lastIndex + size));
+    chunks.push(bytesOf(text.slice(sizeLine.lastIndex, sizeLine.lastIndex + size)));
     sizeLine.lastIndex += size;
   }
   return undefined;
 }
 
-function withBody(head: Omit<WireRequest, 'body'>, rest: Buffer): Capture {
-  const joined = /chunked/i.test(header(head, 'Transfer-Encoding') ?? '') ? joinChunks(rest) : undefined;
+/** Also takes what a table or a list of variables gives: a tab or "=" after the name, and a name with a space. */
+function readLine(line: string): Header {
+  const [, name, value = ''] =
+    /^(Request (?:URL|method)|Status code|Remote address|Referrer policy):\s*(.*)$/i.exec(line) ??
+    /^([\w-]+)\t+(.*)$/.exec(line) ??
+    /^([A-Z][A-Z\d_]+) ?= ?(.*)$/.exec(line) ??
+    [];
+  const parsed = name
+    ? ([name, value.trimEnd()] as const)
+    : line.includes('\r')
+      ? undefined
+      : parseHeaderLine(line);
+  if (parsed) return parsed;
+  if (!isUtf8(bytesOf(line)))
+    throw invalidCapture('it is UTF-16 or another encoding, and must be saved as UTF-8');
+  if (line.includes('\r')) throw invalidCapture('its lines end with CR alone');
+  // Only its first word: the rest may be a credential.
+  throw invalidCapture(
+    `the line that starts ${quoted(bytesOf(/^\s*\S{0,8}/.exec(line)?.[0] ?? '').toString())} is not a "Name: value" line`,
+  );
+}
+
+export function readHead(lines: readonly string[]): Omit<WireRequest, 'body'> {
+  const [, method, target] = REQUEST_LINE.exec(lines[0] ?? '') ?? [];
+  const listed = lines.slice(method ? 1 : 0).map((line) => readLine(line.replace(/^[ \t]+/, '')));
+  return headOf(listed, { method: method?.toUpperCase(), target });
+}
+
+/** `rest` is where another request starts, in a file or a stream that holds several. */
+function withBody(
+  head: Omit<WireRequest, 'body'>,
+  after: string,
+  isPasted: boolean,
+): { capture: Capture; rest?: string } {
+  const text = after.replace(CONTINUE, '');
+  const joined = /chunked/i.test(header(head, 'Transfer-Encoding') ?? '') ? joinChunks(text) : undefined;
   const [declared, ...others] = new Set(headerValues(head, 'Content-Length'));
-  if (joined || declared === undefined) return { request: { ...head, body: joined ?? rest }, notes: [] };
+  if (joined || declared === undefined) {
+    const { body, otherBodies } =
+      isPasted && !joined ? pastedBody(text) : { body: joined ?? bytesOf(text), otherBodies: [] };
+    return { capture: { request: { ...head, body }, otherBodies, notes: [] } };
+  }
   if (others.length > 0 || !/^\d+$/.test(declared))
     throw invalidCapture('its Content-Length is not one whole number');
 
   const length = Number(declared);
-  const request = { ...head, body: rest.subarray(0, length) };
+  const [body, following] = [text.slice(0, length), text.slice(length)];
+  const gap = NEXT_MESSAGE.exec(following.slice(0, 16 * KB))?.[0];
   // An editor's final newline is too usual to mention.
-  const agrees = length <= rest.length && /^(\r?\n){0,2}$/.test(rest.toString('latin1', length, length + 5));
-  const notes = agrees
-    ? []
-    : [`Content-Length is ${length}, but the capture holds ${count(rest.length, 'byte')} after its headers.`];
-  return { request, remainder: length < rest.length ? rest : undefined, notes };
+  const agrees = length <= text.length && (gap !== undefined || /^(\r?\n){0,2}$/.test(following.slice(0, 5)));
+  const withLf =
+    text.length > length && !agrees
+      ? text
+          .slice(0, 2 * length)
+          .replaceAll('\r\n', '\n')
+          .slice(0, length)
+      : undefined;
+  const hasDots =
+    !/[\x80-\xff]/.test(body) && (gap !== undefined || text !== after ? /\.\./ : /[^.]\.\.[^./]/).test(body);
+  const capture = {
+    request: { ...head, body: bytesOf(body) },
+    remainder: following !== '' && gap === undefined ? bytesOf(text) : undefined,
+    otherBodies: withLf ? [bytesOf(withLf)] : [],
+    doubt: hasDots ? DOTS_FOR_BYTES : undefined,
+    notes: agrees
+      ? []
+      : [
+          `Content-Length is ${length}, but the capture holds ${count(text.length, 'byte')} after its headers.`,
+        ],
+  };
+  const next = gap === undefined ? -1 : following.search(/[A-Z]{3,7} (\/|http)\S{0,8000} HTTP\/[\d.]+\r?\n/);
+  return { capture, rest: next < 0 ? undefined : following.slice(next) };
 }
 
-/** Reads a raw request as tools and editors save it: CRLF or LF, with or without its request line or a BOM. */
-export function parseCapture(bytes: Buffer): Capture {
-  const text = bytes.toString('latin1', 0, MAX_HEAD_BYTES);
-  const start = /^(?:\xef\xbb\xbf)?\s*/.exec(text)?.[0].length ?? 0;
-  if (start === bytes.length) throw invalidCapture('it is empty');
-  const gap = /\r?\n[ \t]*\r?\n/.exec(text.slice(start));
-  if (!gap && bytes.length > MAX_HEAD_BYTES)
-    throw invalidCapture(`its headers do not end within ${formatBytes(MAX_HEAD_BYTES)}`);
-
-  const lines = text
-    .slice(start, gap ? start + gap.index : undefined)
-    .trimEnd()
-    .split(/\r?\n/);
-  const [, method, target] = REQUEST_LINE.exec(lines[0] ?? '') ?? [];
-  const all = lines.slice(method ? 1 : 0).map((line) => {
-    const parsed = line.includes('\r') ? undefined : parseHeaderLine(line);
-    if (parsed) return parsed;
-    if (!isUtf8(Buffer.from(line, 'latin1')))
-      throw invalidCapture('it is UTF-16 or another encoding, and must be saved as UTF-8');
-    throw invalidCapture(
-      line.includes('\r')
-        ? 'its lines end with CR alone'
-        : // Only its first word: the rest may be a credential.
-          `the line that starts ${quoted(Buffer.from(/^\s*\S{0,8}/.exec(line)?.[0] ?? '', 'latin1').toString())} is not a "Name: value" line`,
+/** Reads raw requests as tools and editors save them: CRLF or LF, with or without the request line. */
+export function readRawRequests(whole: string, isPasted = false): Capture[] {
+  const captures: Capture[] = [];
+  for (let text: string | undefined = whole; text !== undefined; ) {
+    // Without an empty line, a body of JSON still shows where it starts.
+    const gap = /\r?\n[ \t]*\r?\n|\r?\n(?=[{[])/.exec(text.slice(0, MAX_HEAD_BYTES));
+    if (!gap && text.length > MAX_HEAD_BYTES)
+      throw invalidCapture(`its headers do not end within ${formatBytes(MAX_HEAD_BYTES)}`);
+    const headText = text.slice(0, gap?.index).trimEnd();
+    const isPage = /^Request URL:/im.test(headText);
+    const isListed = isPage || /^HTTP_/im.test(headText);
+    const { capture, rest } = withBody(
+      readHead(headText.split(/\r?\n/)),
+      gap ? text.slice(gap.index + gap[0].length) : '',
+      isPasted || isListed,
     );
-  });
-
-  // Browsers show HTTP/2 requests with these in place of a request line.
-  const pseudo = (name: string): string | undefined => header({ headers: all }, name);
-  const path = target ?? pseudo(':path') ?? '/';
-  const host = pseudo('Host') ?? pseudo(':authority');
-  const head = {
-    method: method ?? pseudo(':method') ?? 'POST',
-    url: host && path.startsWith('/') ? guessScheme(host + path) : path,
-    headers: all.filter(([name]) => !name.startsWith(':')),
-  };
-  return withBody(head, gap ? bytes.subarray(start + gap.index + gap[0].length) : Buffer.alloc(0));
+    captures.push(
+      isPage && capture.request.body.includes('\n  ') ? { ...capture, doubt: SHOWN_ON_A_PAGE } : capture,
+    );
+    text = rest;
+  }
+  return captures;
 }
 
 export function formatCapture(request: WireRequest): Buffer {

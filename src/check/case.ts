@@ -1,13 +1,15 @@
 import type { Answer } from '../core/answer.ts';
 import type { Probe } from './probe.ts';
 
-/** `must` is what the provider states, or what defeats it. `should` is our assumption or advice. */
+/** A `must` is a rule that the provider states, or without which signing is pointless. A `should` is our advice. */
 export type Level = 'must' | 'should';
 
 export interface Observation {
   /** `undefined` when it could not be seen. */
   readonly holds: boolean | undefined;
   readonly actual: string;
+  /** Replaces the case's own, where the run had to assume something. */
+  readonly level?: Level;
 }
 
 export interface Case {
@@ -17,7 +19,7 @@ export interface Case {
   readonly rule: string;
   readonly expected: string;
   readonly fix: string;
-  /** Judges the first, valid delivery, and so means something even if that was refused. */
+  /** Means something even if the first, valid delivery was refused. */
   readonly judgesFirst?: true;
   run(probe: Probe, first: Answer): Promise<Observation>;
 }

@@ -1,10 +1,13 @@
 import { usageFailure } from '../core/errors.ts';
 import { matchesAny } from '../core/patterns.ts';
 import { didYouMean } from '../core/suggest.ts';
+import type { Fixture } from '../fixtures/fixture.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Case } from './case.ts';
 import { answerCases, FIRST_CASE_ID } from './cases/answer.ts';
 import { dedupeCases } from './cases/dedupe.ts';
+import { failureCases } from './cases/failure.ts';
+import { fixtureCases } from './cases/fixtures.ts';
 import { freshnessCases } from './cases/freshness.ts';
 import { handshakeCases } from './cases/handshake.ts';
 import { nonceCases } from './cases/nonce.ts';
@@ -15,7 +18,7 @@ import { validCases } from './cases/valid.ts';
 export const groupOf = (id: string): string => id.slice(0, id.indexOf('/'));
 
 /** The cases that apply to a provider, group by group. */
-export function casesFor(provider: Provider): Case[] {
+export function casesFor(provider: Provider, fixtures: readonly Fixture[] = []): Case[] {
   const cases = [
     answerCases,
     validCases,
@@ -25,6 +28,8 @@ export function casesFor(provider: Provider): Case[] {
     nonceCases,
     orderCases,
     dedupeCases,
+    failureCases,
+    () => fixtures.flatMap((fixture) => fixtureCases(provider, fixture)),
   ].flatMap((group) => group(provider));
   const groups = [...new Set(cases.map(({ id }) => groupOf(id)))];
   return groups.flatMap((group) => cases.filter(({ id }) => groupOf(id) === group));

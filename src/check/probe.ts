@@ -1,18 +1,27 @@
 import type { Answer } from '../core/answer.ts';
 import { SECOND } from '../core/clock.ts';
-import { childOf, type JsonNode, jsonString, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
+import { childOf, jsonString, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
 import type { WireRequest } from '../core/request.ts';
 import { Secret } from '../core/secret.ts';
+import type { Fixture } from '../fixtures/fixture.ts';
+import { eventOfFixture } from '../fixtures/fixture.ts';
 import type { Provider } from '../providers/provider.ts';
 import { type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../send/outgoing.ts';
 import { sampleEvent } from '../send/sample-event.ts';
 import { post, type Sender } from '../send/send.ts';
+import { Patience } from './patience.ts';
 
 /** Thrown by a case whose ground was pulled away, so that it can neither pass nor fail. */
 export class Inconclusive extends Error {}
 
 export interface Target extends Sender {
   readonly previousSecret?: Secret;
+  /** We made the previous secret up, so the receiver may have no place for one. */
+  readonly isPreviousInvented?: boolean;
+  /** Stands in for our sample, which the receiver has refused. */
+  readonly base?: Fixture;
+  /** Makes the receiver's handler fail the next time that it runs. */
+  failOnce?(eventId: string): Promise<void>;
   readonly verifyToken?: string;
   /** How many times the receiver has processed this event. */
   countEffects?(eventId: string): Promise<number>;
@@ -25,12 +34,22 @@ export function firstSample(provider: Provider): { type: string; isForm: boolean
 
 /** Builds and sends the requests of the cases. Each is valid, and new, in all but what its case changes. */
 export class Probe {
-  constructor(readonly target: Target) {}
+  readonly patience: Patience;
+
+  constructor(readonly target: Target) {
+    this.patience = new Patience(target.clock);
+  }
+
+  /** A fixture under a fresh event id. */
+  eventOf(fixture: Fixture): OutgoingEvent {
+    return eventOfFixture(this.target.provider, fixture, this.target.provider.eventId?.generate());
+  }
 
   /** Compact and plain, so that even a receiver which writes the JSON again takes it, and fails only the case for that. */
-  event(type = firstSample(this.target.provider).type): OutgoingEvent {
-    const { provider, clock } = this.target;
-    const event = sampleEvent(provider, type, clock.now());
+  event(type?: string): OutgoingEvent {
+    const { provider, clock, base } = this.target;
+    if (base && type === undefined) return this.eventOf(base);
+    const event = sampleEvent(provider, type ?? firstSample(provider).type, clock.now());
     const text = event.body.toString();
     const plain = firstSample(provider).isForm
       ? text.replace(/%[89A-F][\dA-F]/g, '').replace(/\++(?=&|$)/g, '')
@@ -43,8 +62,8 @@ export class Probe {
     const event = this.event();
     const root = parseJsonTree(event.body.toString());
     if (!root) return { ...event, body: Buffer.from(`${event.body}&Probe=${source}`) };
-    const holder: JsonNode = childOf(root, 'data') ?? childOf(root, '0') ?? root;
-    if (holder.kind === 'object')
+    const holder = [childOf(root, 'data'), childOf(root, '0'), root].find((node) => node?.kind === 'object');
+    if (holder?.kind === 'object')
       holder.members.push({ key: jsonString('probe'), value: { kind: 'scalar', source, offset: 0 } });
     return { ...event, body: Buffer.from(writeJsonTree(root)) };
   }
@@ -69,10 +88,13 @@ export class Probe {
   }
 
   async send(request: WireRequest, chunks?: readonly Buffer[]): Promise<Answer> {
-    const { transport, provider, signal, timeoutMs = provider.timeoutMs } = this.target;
+    const { transport, provider, signal } = this.target;
+    const timeoutMs = this.patience.waitMs(this.target.timeoutMs ?? provider.timeoutMs);
+    if (timeoutMs === 0) throw new Inconclusive('not tried, as the receiver keeps hanging');
     const answer = await (chunks
       ? transport(request, { timeoutMs, signal, chunks })
-      : post(this.target, request));
+      : post({ ...this.target, timeoutMs }, request));
+    this.patience.note(answer);
     if ('error' in answer && answer.error.code === 'refused')
       throw new Inconclusive('the receiver is no longer running');
     return answer;

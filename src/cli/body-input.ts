@@ -4,11 +4,8 @@ import type { Cli } from './command.ts';
 import { readBytes } from './files.ts';
 
 /** The exact bytes of a body, from a file, `-d` or standard input. */
-export async function readBodyInput(
-  { context, terminal }: Cli,
-  file: string | undefined,
-  data?: string,
-): Promise<Buffer> {
+export async function readBodyInput(cli: Cli, file: string | undefined, data?: string): Promise<Buffer> {
+  const { context } = cli;
   if (file !== undefined && data !== undefined) {
     throw usageFailure('two_bodies', `Both ${file} and -d were given as the body.`, 'Keep one of them.');
   }
@@ -20,10 +17,20 @@ export async function readBodyInput(
     );
   }
   const body = data === undefined ? await readBytes(context, file ?? '-') : Buffer.from(data);
-  if (!isUtf8(body) || body.toString('utf8', 0, 3) === '\ufeff')
+  if (data !== '') noteOddBody(cli, body);
+  return body;
+}
+
+/** Such a body is used as it is, but is seldom what was meant. */
+export function noteOddBody({ terminal }: Cli, body: Buffer): void {
+  const start = body.toString('utf8', 0, 100);
+  if (!isUtf8(body) || start.startsWith('\ufeff'))
     terminal.note(
       'The body has a BOM or is not UTF-8. Its bytes are used as they are; save it as plain UTF-8 if that is not meant.',
     );
-  if (body.length === 0 && data === undefined) terminal.note('The body is empty.');
-  return body;
+  else if (/^'[[{]|^[[\s]*\{\s*([A-Za-z_][\w.-]* ?:|\\")/.test(start))
+    terminal.warn(
+      'The body looks like JSON whose quotes a shell has changed, as Windows PowerShell does. Put it into a file, and name that.',
+    );
+  if (body.length === 0) terminal.note('The body is empty.');
 }

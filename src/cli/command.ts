@@ -45,6 +45,8 @@ export interface Command<Given extends Flags = Flags> {
   readonly summary: string;
   readonly argument?: Argument;
   readonly flags: Given;
+  /** For many flags: their keys, under the headings of the help. */
+  readonly flagGroups?: Readonly<Record<string, readonly string[]>>;
   readonly examples: readonly string[];
   /** Whether it goes on when the config or the .env file cannot be read. */
   runsWithoutSettings?(given: GivenWords): boolean;

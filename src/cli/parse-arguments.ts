@@ -26,6 +26,15 @@ export function describeFlag({ description, parser, defaultText, env }: Flag<unk
   return description + choices + (extras.length > 0 ? ` (${extras.join('; ')})` : '');
 }
 
+/** A flag that no group names stands under "Options". */
+function groupsOf({ flags, flagGroups = {} }: Command): [heading: string, Flags][] {
+  const others = Object.keys(flags).filter((key) => !Object.values(flagGroups).flat().includes(key));
+  return Object.entries({ ...flagGroups, Options: others }).map(([heading, keys]) => [
+    heading,
+    Object.fromEntries(keys.map((key) => [key, flags[key] as Flag<unknown>])),
+  ]);
+}
+
 function examplesText(examples: readonly string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
@@ -104,8 +113,12 @@ export async function parseArguments(
     }
   }
 
-  function setUp(commander: Commander, flags: Flags, examples: readonly string[]): Commander {
-    addFlags(commander, flags, 'Options:');
+  function setUp(
+    commander: Commander,
+    groups: readonly [string, Flags][],
+    examples: readonly string[],
+  ): Commander {
+    for (const [heading, flags] of groups) addFlags(commander, flags, `${heading}:`);
     addFlags(commander, globalFlags, GLOBAL_HEADING);
     return commander
       .addHelpOption(new Option('-h, --help', 'show this help').helpGroup(GLOBAL_HEADING))
@@ -124,10 +137,10 @@ export async function parseArguments(
     const commander = parent.command(entry.name).description(entry.summary);
     if ('commands' in entry) {
       for (const command of entry.commands) add(commander, command);
-      return setUp(commander, {}, examplesOf(entry)).helpCommand(...HELP_COMMAND);
+      return setUp(commander, [], examplesOf(entry)).helpCommand(...HELP_COMMAND);
     }
     if (entry.argument) commander.argument(entry.argument.syntax, entry.argument.description);
-    return setUp(commander, entry.flags, entry.examples).action(() => {
+    return setUp(commander, groupsOf(entry), entry.examples).action(() => {
       invocation = { command: entry, words: commander.args, given };
     });
   }
@@ -155,7 +168,7 @@ export async function parseArguments(
       outputError: () => undefined,
       getOutHelpWidth: () => helpWidth,
     });
-  setUp(program, {}, FIRST_EXAMPLES);
+  setUp(program, [], FIRST_EXAMPLES);
   for (const { heading, command } of await loadCommands(argv[0]))
     add(program, command).helpGroup(`${heading}:`);
   program.commandsGroup('Help:').helpCommand(...HELP_COMMAND);

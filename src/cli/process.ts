@@ -31,6 +31,9 @@ export async function runProcess(): Promise<void> {
     if (performance.now() - firstCtrlCAt > ECHOED_SIGNAL_MS) process.exit(EXIT.interrupted);
   });
 
+  // Ctrl-\ still ends us at once, but by way of `exit`, which stops what we have started.
+  process.on('SIGQUIT', () => process.exit(EXIT.interrupted));
+
   // A reader that has seen enough, such as `head`, is no error. A full disk is.
   let writeError: Error | undefined;
   process.stderr.on('error', () => undefined);

@@ -14,7 +14,15 @@ export interface JsonMember {
 
 /** JSON that keeps what `JSON.parse` loses: `1.0`, big integers, escapes, key order and repeated keys. */
 export type JsonNode =
-  JsonScalar | { kind: 'array'; items: JsonNode[] } | { kind: 'object'; members: JsonMember[] };
+  | JsonScalar
+  | ({ kind: 'array'; items: JsonNode[] } & Span)
+  | ({ kind: 'object'; members: JsonMember[] } & Span);
+
+/** Where a container starts and ends, in one that was parsed. */
+interface Span {
+  offset?: number;
+  end?: number;
+}
 
 export const MAX_JSON_DEPTH = 200;
 
@@ -42,14 +50,14 @@ export function parseJsonTree(text: string): JsonNode | undefined {
       const items: JsonNode[] = [];
       for (let item = nextToken(); item.source !== ']'; item = nextToken())
         items.push(readValue(item, depth + 1));
-      return { kind: 'array', items };
+      return { kind: 'array', items, offset: token.offset, end: tokenStart.lastIndex };
     }
     if (token.source === '{') {
       const members: JsonMember[] = [];
       for (let key = nextToken(); key.source !== '}'; key = nextToken()) {
         members.push({ key, value: readValue(nextToken(), depth + 1) });
       }
-      return { kind: 'object', members };
+      return { kind: 'object', members, offset: token.offset, end: tokenStart.lastIndex };
     }
     return token;
   }

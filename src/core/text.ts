@@ -1,5 +1,6 @@
 // Controls, line separators, the BOM, and the marks that hide or reorder text. Joiners stay: emoji need them.
 const INVISIBLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\ufeff]/gu;
+const BACKSLASH = 0x5c;
 const NAMED_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 export function unicodeEscape(unit: string): string {
@@ -62,9 +63,18 @@ export function listed(items: readonly string[], conjunction: 'and' | 'or'): str
 }
 
 /** For reading a signed string: backslashes are doubled, so that an escape in the text differs from ours. */
-export function unambiguousBytes(bytes: Buffer): string {
-  const doubled = Buffer.from(bytes.toString('latin1').replaceAll('\\', '\\\\'), 'latin1');
+export function unambiguousBytes(bytes: Uint8Array): string {
+  const doubled = Uint8Array.from(
+    Array.from(bytes).flatMap((byte) => (byte === BACKSLASH ? [byte, byte] : byte)),
+  );
   return visibleBytes(doubled).replace(/(?! )[\p{Zs}\p{Cf}]/gu, (character) =>
     character.replace(/./gs, unicodeEscape),
   );
+}
+
+/** A stretch of bytes, with both ends moved so that no UTF-8 character is cut. */
+export function partOf(bytes: Uint8Array, start: number, end: number): Uint8Array {
+  const atCharacter = (index: number): number =>
+    [0, 1, 2, 3].map((more) => index + more).find((at) => (bytes[at] ?? 0) >> 6 !== 0b10) ?? index;
+  return bytes.subarray(start && atCharacter(start), atCharacter(end));
 }

@@ -1,4 +1,3 @@
-import { unescape as percentDecode } from 'node:querystring';
 import { gzipSync, unzipSync } from 'node:zlib';
 import { parseJson } from '../core/json.ts';
 import { childOf, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
@@ -110,6 +109,22 @@ function dataOnly(body: Buffer): string | undefined {
   return data && writeJsonTree(data);
 }
 
+/** Puts the quotes back into `{id:evt_1,count:2}`. */
+function requote(body: Buffer): string | undefined {
+  if (!/^'?[[{\s]+[A-Za-z_][\w.-]* ?:/.test(body.toString('latin1', 0, 100))) return undefined;
+  const quote = (word: string): string =>
+    /^(-?(0|[1-9]\d*)(\.\d+)?|true|false|null)$/.test(word) ? word : `"${word}"`;
+  return body
+    .toString()
+    .replace(/^'(.*)'$/s, '$1')
+    .replace(
+      /(?<=[{[,])(\s*)(?:([\w.-]+)(:\s*))?([^{}[\],\s][^{}[\],\n]*)?/g,
+      (_, space, key, colon, value) => space + (key ? `"${key}"${colon}` : '') + (value ? quote(value) : ''),
+    );
+}
+
+const SHELL =
+  'Windows PowerShell and cmd.exe take quotes out of a command line. Put the body into a file, and send that.';
 const BASE64 =
   'Decode it before you verify: gateways such as AWS Lambda hand over a base64 body (isBase64Encoded).';
 const GZIP = 'Sign and verify on the same side of the compression.';
@@ -151,25 +166,39 @@ const wrappingChanges: BodyChange[] = [
     FINAL,
   ),
   bodyChange(
-    'form-encoding',
-    'this body percent-decoded',
-    USE_RAW_BYTES,
-    (body) => (body.includes('%') ? percentDecode(body.toString()) : undefined),
+    'shell-quotes',
+    'this body with the quotes that a shell has since stripped',
+    SHELL,
+    requote,
+    UNWRAPS,
+  ),
+  bodyChange(
+    'shell-quotes',
+    'this body without its double quotes',
+    SHELL,
+    onBytes((text) => text.replaceAll('"', '')),
     FINAL,
   ),
   bodyChange(
-    'form-encoding',
-    'these form fields with "%20" for each space',
-    USE_RAW_BYTES,
-    onBytes((text) => text.replaceAll('+', '%20')),
+    'shell-quotes',
+    'this body without the single quotes around it',
+    SHELL,
+    onBytes((text) => text.replace(/^'(.*)'$/s, '$1')),
+    UNWRAPS,
+  ),
+  bodyChange(
+    'shell-quotes',
+    'this body with single quotes around it',
+    SHELL,
+    onBytes((text) => `'${text}'`),
     FINAL,
   ),
   bodyChange(
-    'form-encoding',
-    'these form fields with "+" for each space',
-    USE_RAW_BYTES,
-    onBytes((text) => text.replaceAll('%20', '+')),
-    FINAL,
+    'shell-quotes',
+    'this body without the backslashes before its quotes',
+    SHELL,
+    (body) => (body[1] === 0x5c ? body.toString().replaceAll('\\"', '"') : undefined),
+    UNWRAPS,
   ),
 ];
 

@@ -20,6 +20,8 @@ export interface Question {
   readonly request: WireRequest;
   readonly secrets: Secrets;
   readonly remainder?: Buffer;
+  /** The capture cannot hold the exact bytes, which is reason enough for a mismatch. */
+  readonly isBodyInDoubt?: boolean;
   /** Asks what the user's code hashed to get this, instead of why the request does not verify. */
   readonly computed?: string;
 }
@@ -86,7 +88,7 @@ function explain(
 }
 
 function hintsFor(
-  { provider, providers, secrets: [secret], request }: Question,
+  { provider, providers, secrets: [secret], request, isBodyInDoubt }: Question,
   hasDigest: boolean,
 ): string[] {
   const text = secret.reveal();
@@ -94,12 +96,17 @@ function hintsFor(
   const hints = [
     lookalikeHint(provider, providers, request),
     !hasDigest && 'There is no value here that could be a digest, so nothing could be tried.',
-    shape &&
+    !isBodyInDoubt &&
+      shape &&
       !shape.pattern.test(text) &&
       `A ${provider.name} secret is ${shape.description}; yours is not, and has ${count(text.length, 'character')}.`,
     request.body.length === 0 &&
       request.method !== 'GET' &&
       'The body is empty. If the request had one, the capture lost it.',
+    hasDigest &&
+      !isBodyInDoubt &&
+      /^\s*\{\s*"/.test(request.body.toString('latin1', 0, 64)) &&
+      'If one side parsed the body into a typed struct and wrote it again, fields may have been lost. That cannot be searched for.',
     request.body.includes('\ufffd') &&
       'The body holds U+FFFD, so a decoder may have replaced some of its bytes for good.',
   ];

@@ -26,6 +26,8 @@ export interface Slip {
 }
 
 export interface Mistake extends Slip {
+  /** Too unlikely to try beside another mistake, where each try is costly. */
+  readonly isRare?: boolean;
   /** `undefined` where it would change nothing. */
   apply(draft: Draft): Draft | undefined;
 }

@@ -173,6 +173,7 @@ const libraries: Dialect[] = [
   },
 ];
 
+const dotnet = escaping(/[<>&'+`\x7f-\uffff]/g, { upperCase: true });
 const asWritten = (source: string): string => source;
 
 /** Each library; then each with numbers left alone, as a typed model or the sender's own writer leaves them. */
@@ -197,6 +198,17 @@ export const DIALECTS: readonly Dialect[] = [
   {
     name: 'a writer that escapes HTML, slashes and all beyond ASCII',
     text: escaping(/[<>&\x80-\uffff]/g, { slashes: true }),
+    number: asWritten,
+  },
+  {
+    name: ".NET's System.Text.Json",
+    text: (value) => dotnet(value).replace(/\\./g, (pair) => (pair === '\\"' ? '\\u0022' : pair)),
+    number: asWritten,
+    usual: ['compact', 'two'],
+  },
+  {
+    name: 'Meta\'s servers, which also escape "@", "%" and "<"',
+    text: (value) => escaping(/[@%<\x80-\uffff]/g, { slashes: true })(value).replaceAll('\\u003c', '\\u003C'),
     number: asWritten,
   },
   {

@@ -49,12 +49,12 @@ export type Breadth = 'all' | 'usual';
 
 function layoutsFor(dialect: Dialect | undefined, sortLevels: number, breadth: Breadth): readonly Layout[] {
   if (dialect?.layouts)
-    return sortLevels > 0 ? [] : dialect.layouts.map((spacing) => ({ words: '', spacing }));
+    return sortLevels !== 0 ? [] : dialect.layouts.map((spacing) => ({ words: '', spacing }));
   if (!dialect)
     return breadth === 'all' || sortLevels === 0 ? [...LAYOUTS, ...RARE_LAYOUTS] : LAYOUTS.slice(0, 4);
   const layouts = dialect.usual?.includes('oldRuby') ? [...LAYOUTS, OLD_RUBY] : LAYOUTS;
   if (breadth === 'all') return layouts;
-  if (sortLevels > 0 && !dialect.sortsKeys) return [];
+  if (sortLevels !== 0 && !dialect.sortsKeys) return [];
   return dialect.usual
     ? layouts.filter(({ name }) => name && dialect.usual?.includes(name))
     : [WITHOUT_SPACES];
@@ -87,7 +87,7 @@ function* rewritesOf(writer: JsonWriter, breadth: Breadth): Iterable<BodyChange>
       : rewrite([spelling], () => inPlace);
     seenInPlace.add(inPlaceText);
 
-    for (const sortLevels of dialect ? [0, ALL_LEVELS] : [0, ALL_LEVELS, 1]) {
+    for (const sortLevels of dialect ? [0, ALL_LEVELS] : [0, ALL_LEVELS, 1, -ALL_LEVELS, -1]) {
       const layouts = layoutsFor(dialect, sortLevels, breadth);
       if (layouts.length === 0) continue;
       const write = (spacing: Spacing): Buffer => writer.laidOut(dialect, sortLevels, spacing);
@@ -96,7 +96,8 @@ function* rewritesOf(writer: JsonWriter, breadth: Breadth): Iterable<BodyChange>
       const seen = layoutsSeen.get(compact) ?? new Set();
       layoutsSeen.set(compact, seen);
       const order =
-        sortLevels > 0 && (sortLevels === 1 ? 'with its top-level keys sorted' : 'with its keys sorted');
+        sortLevels !== 0 &&
+        `with its ${Math.abs(sortLevels) === 1 ? 'top-level ' : ''}keys sorted${sortLevels < 0 ? ' in descending order' : ''}`;
       for (const { words, spacing } of layouts) {
         yield seen.has(spacing)
           ? NOTHING_NEW

@@ -25,7 +25,7 @@ export type Spacing = JsonLayout & { readonly opensEmptyObjects?: true };
 export interface JsonWriter {
   /** With its own spacing and key order. */
   inPlace(dialect: Dialect | undefined): Buffer;
-  /** `sortLevels` is how many levels of objects, from the top, get their keys sorted. */
+  /** `sortLevels` is how many levels of objects, from the top, get their keys sorted. Below zero, they descend. */
   laidOut(dialect: Dialect | undefined, sortLevels: number, spacing: Spacing): Buffer;
 }
 
@@ -61,7 +61,8 @@ function respell(source: string, dialect: Dialect): string {
   return /^[-\d]/.test(source) ? dialect.number(source) : (dialect.literals?.[source] ?? source);
 }
 
-function arrange(members: JsonMember[], dialect: Dialect | undefined, isSorted: boolean): JsonMember[] {
+function arrange(members: JsonMember[], dialect: Dialect | undefined, levels: number): JsonMember[] {
+  const isSorted = levels !== 0;
   const kept = dialect?.dropsNulls
     ? members.filter(({ value }) => value.kind !== 'scalar' || value.source !== 'null')
     : members;
@@ -69,7 +70,7 @@ function arrange(members: JsonMember[], dialect: Dialect | undefined, isSorted: 
   const keyed = kept.map((member): [string, JsonMember] => [keyOf(member), member]);
   if (isSorted)
     return keyed
-      .sort(([left], [right]) => (left < right ? -1 : Number(left > right)))
+      .sort(([left], [right]) => Math.sign(levels) * (left < right ? -1 : Number(left > right)))
       .map(([, member]) => member);
   return Object.values(Object.fromEntries(keyed));
 }
@@ -99,9 +100,9 @@ function skeletonOf(
     if (node.kind === 'array')
       return { kind: 'array', items: node.items.map((item) => hollow(item, levels)) };
     if (node.members.length === 0 && dialect?.emptyObjectAsArray) return { kind: 'array', items: [] };
-    const members = arrange(node.members, dialect, levels > 0).map(({ key, value }) => ({
+    const members = arrange(node.members, dialect, levels).map(({ key, value }) => ({
       key: take(key),
-      value: hollow(value, levels - 1),
+      value: hollow(value, levels - Math.sign(levels)),
     }));
     return { kind: 'object', members };
   }

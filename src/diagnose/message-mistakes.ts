@@ -123,6 +123,7 @@ function layoutMistakes(right: Recipe, request: WireRequest, provider: Provider)
     ...SEPARATORS.map(
       (separator): Mistake => ({
         id: 'message/separator',
+        isRare: !['', '.', ':'].includes(separator),
         did: `joined the parts of the signed string with ${separator ? `"${printable(separator)}"` : 'nothing between them'}`,
         fix,
         apply: (draft) => (draft.recipe.parts.length > 1 ? withRecipe(draft, { separator }) : undefined),
@@ -159,6 +160,7 @@ function otherRecipes(
     return [
       {
         id: 'message/other-recipe',
+        isRare: true,
         did: `followed the recipe of ${name}, ${layoutOf(recipe)}`,
         fix: `Here the signed string is ${layoutOf(right)}.`,
         apply,

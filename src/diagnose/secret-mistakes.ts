@@ -1,5 +1,5 @@
 import type { Secret } from '../core/secret.ts';
-import { KEY_FORMS, type KeyForm, type Recipe } from '../signing/recipe.ts';
+import { digestOf, KEY_FORMS, type KeyForm, type Recipe } from '../signing/recipe.ts';
 import { type Mistake, withRecipe } from './draft.ts';
 
 const SAME_ON_BOTH_SIDES = 'Both sides must use the secret exactly as it was issued.';
@@ -31,12 +31,14 @@ const textMistakes: Mistake[] = [
     'a tab': '\t',
     'two spaces': '  ',
     'a no-break space': '\xa0',
-  }).map(([name, space]) =>
-    edit('whitespace', `used the secret with ${name} after it`, TRIM, (secret) => secret + space),
-  ),
-  ...Object.entries({ 'a space': ' ', 'a newline': '\n', 'a tab': '\t' }).map(([name, space]) =>
-    edit('whitespace', `used the secret with ${name} before it`, TRIM, (secret) => space + secret),
-  ),
+  }).map(([name, space]) => ({
+    ...edit('whitespace', `used the secret with ${name} after it`, TRIM, (secret) => secret + space),
+    isRare: /\t| {2}|\xa0/.test(space),
+  })),
+  ...Object.entries({ 'a space': ' ', 'a newline': '\n', 'a tab': '\t' }).map(([name, space]) => ({
+    ...edit('whitespace', `used the secret with ${name} before it`, TRIM, (secret) => space + secret),
+    isRare: space !== ' ',
+  })),
   edit('whitespace', 'used the secret with a space on each side', TRIM, (secret) => ` ${secret} `),
   edit('quotes', 'used the secret without the quotes that your copy has around it', UNQUOTE, (secret) =>
     secret.replace(/^["'`“‘](.*)["'`”’]$/s, '$1'),
@@ -67,6 +69,41 @@ const textMistakes: Mistake[] = [
   edit('empty', 'used an empty secret', UNSET, () => ''),
   ...['undefined', 'null', 'None'].map((word) =>
     edit('empty', `used the text "${word}" as the secret`, UNSET, () => word),
+  ),
+];
+
+const SINGLE_QUOTES =
+  'Put the secret in single quotes: shells, Compose and .env loaders give "$", "#" and "\\" a meaning.';
+
+const syntaxMistakes: Mistake[] = [
+  edit('expanded', 'used the secret with the "$name" in it replaced by nothing', SINGLE_QUOTES, (secret) =>
+    secret.replace(/\$(\{[^}]*\}|[A-Za-z_]\w*|\d)/g, ''),
+  ),
+  edit('expanded', 'used the secret with the "$name" in it replaced by nothing', SINGLE_QUOTES, (secret) =>
+    secret.replace(/\$\w+/g, ''),
+  ),
+  edit('expanded', 'used the secret with "$" for each "$$"', SINGLE_QUOTES, (secret) =>
+    secret.replaceAll('$$', '$'),
+  ),
+  edit('expanded', 'used the secret with "$$" for each "$"', SINGLE_QUOTES, (secret) =>
+    secret.replace(/\$/g, '$$$$'),
+  ),
+  edit('expanded', 'used the secret without its backslashes', SINGLE_QUOTES, (secret) =>
+    secret.replace(/\\(.)/g, '$1'),
+  ),
+  ...['#', '$', ' ', ';', '&', '=', '!'].map((character) =>
+    edit(
+      'cut-short',
+      `used only what stands before the "${character}" in the secret`,
+      SINGLE_QUOTES,
+      (secret) => secret.split(character, 1)[0]?.trimEnd() || secret,
+    ),
+  ),
+  edit('encoded', 'used the secret with a space for each "+"', SAME_ON_BOTH_SIDES, (secret) =>
+    secret.replaceAll('+', ' '),
+  ),
+  edit('encoded', 'used the secret percent-encoded', SAME_ON_BOTH_SIDES, (secret) =>
+    encodeURIComponent(secret.toWellFormed()),
   ),
 ];
 
@@ -121,11 +158,22 @@ function keyMistakes(right: KeyForm): Mistake[] {
     ([words, toKey]): Mistake => ({
       id: words.includes('decoded') ? 'secret/decoded' : 'secret/encoded',
       did: `used ${words} as the key`,
+      isRare: true,
       fix,
       apply: (draft) => ({ ...draft, toKey }),
     }),
   );
-  return [...forms, ...odd];
+  const hashed = (['sha256', 'sha1', 'sha512', 'md5'] as const).flatMap((hash) =>
+    [false, true].map((isHex): Mistake => {
+      const toKey = (secret: string): Buffer => {
+        const digest = digestOf(hash, undefined, [Buffer.from(secret)]);
+        return isHex ? Buffer.from(digest.toString('hex')) : digest;
+      };
+      const did = `used the secret's ${hash.toUpperCase()} hash${isHex ? ', in hex,' : ''} as the key`;
+      return { id: 'secret/hashed', did, fix, isRare: true, apply: (draft) => ({ ...draft, toKey }) };
+    }),
+  );
+  return [...forms, ...odd, ...hashed];
 }
 
 export function secretMistakes(recipe: Recipe, otherSecrets: readonly Secret[]): Mistake[] {
@@ -138,5 +186,11 @@ export function secretMistakes(recipe: Recipe, otherSecrets: readonly Secret[]):
       () => other.reveal(),
     ),
   );
-  return [...previous, ...keyMistakes(recipe.key), ...textMistakes, ...prefixMistakes(recipe)];
+  return [
+    ...previous,
+    ...keyMistakes(recipe.key),
+    ...textMistakes,
+    ...syntaxMistakes,
+    ...prefixMistakes(recipe),
+  ];
 }

@@ -1,6 +1,8 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { header, pathAndQuery, queryOf, type WireRequest, withQuery } from '../core/request.ts';
+import { header, headerValues, pathAndQuery, queryOf, type WireRequest, withQuery } from '../core/request.ts';
+import { quoted } from '../core/text.ts';
 import { type Mistake, withField } from './draft.ts';
+import { byName, FORM_STYLES } from './form-changes.ts';
 
 const FIX =
   'Verify against the exact URL that the provider was given. Behind a tunnel or proxy that is not the one your server sees: pass --public-url to listen, or --url to verify.';
@@ -16,6 +18,9 @@ function urlMistake(id: string, how: string, change: (url: string) => string): M
   };
 }
 
+const withPath = (url: string, change: (path: string) => string): string =>
+  url.replace(/(?<=^\w+:\/\/[^/?]*)\/[^?]*/, change);
+
 export function urlMistakes(request: WireRequest): Mistake[] {
   const hosts = ['X-Forwarded-Host', 'Host'].flatMap((name) => {
     const host = header(request, name);
@@ -27,6 +32,14 @@ export function urlMistakes(request: WireRequest): Mistake[] {
         ]
       : [];
   });
+  const prefixes = [
+    ...headerValues(request, 'X-Forwarded-Prefix').slice(0, 1),
+    '/api',
+    '/prod',
+    '/dev',
+    '/v1',
+    '/index.php',
+  ];
   return [
     urlMistake('scheme', 'with https, not http', (url) => url.replace(/^http:/, 'https:')),
     urlMistake('scheme', 'with http, not https', (url) => url.replace(/^https:/, 'http:')),
@@ -47,6 +60,34 @@ export function urlMistakes(request: WireRequest): Mistake[] {
     ),
     urlMistake('query', 'with its query sorted', (url) =>
       withQuery(url, queryOf(url).split('&').sort().join('&')),
+    ),
+    ...FORM_STYLES.flatMap(({ words, write }) =>
+      [false, true].map((isSorted) =>
+        urlMistake('query', `with its query ${isSorted ? 'sorted and ' : ''}${words}`, (url) => {
+          const fields = [...new URLSearchParams(queryOf(url))];
+          return withQuery(url, write(isSorted ? fields.sort(byName) : fields));
+        }),
+      ),
+    ),
+    ...[1, 2, 3].map((parts) =>
+      urlMistake(
+        'path',
+        `without the first ${parts === 1 ? 'part' : `${parts} parts`} of its path, as a proxy or a mounted router drops`,
+        (url) =>
+          withPath(
+            url,
+            (path) =>
+              `/${path
+                .split('/')
+                .slice(1 + parts)
+                .join('/')}`,
+          ),
+      ),
+    ),
+    ...prefixes.map((prefix) =>
+      urlMistake('path', `with ${quoted(prefix)} before its path`, (url) =>
+        withPath(url, (path) => prefix + path),
+      ),
     ),
     urlMistake('host', 'without its scheme and host', pathAndQuery),
     ...hosts,

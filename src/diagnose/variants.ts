@@ -1,3 +1,4 @@
+import { FORM_TYPE, mediaType } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import { KB, MB } from '../core/units.ts';
 import type { BodyChange } from './body-change.ts';
@@ -11,6 +12,7 @@ import {
 } from './body-changes.ts';
 import { mixMistakes } from './digest-mistakes.ts';
 import type { Draft, Mistake, Variant } from './draft.ts';
+import { formChanges } from './form-changes.ts';
 import { type Breadth, floatGuesses, jsonRewrites } from './json-rewrites.ts';
 import { inMilliseconds, messageMistakes, type Setting } from './message-mistakes.ts';
 import { secretMistakes } from './secret-mistakes.ts';
@@ -19,7 +21,7 @@ import { secretMistakes } from './secret-mistakes.ts';
 const MAX_CUT_SEARCH_BYTES = 16 * KB + 512;
 /** Sorting the fields of a larger form takes seconds, and cannot be interrupted. */
 const MAX_FORM_BYTES = MB;
-/** Above this size, a pair takes only the usual ways to write JSON. */
+/** Above this size, a pair takes only the usual ways to write JSON, and no rare mistake. */
 const MAX_BROAD_PAIR_BYTES = 2 * KB;
 
 /** `undefined` is a step that led nowhere. It is yielded all the same, so that the search can stop there. */
@@ -105,7 +107,14 @@ export function stagesFor(suspects: Suspects): Stage[] {
     ...likelyCuts(body),
     ...printedBodyChanges,
   ];
-  const inPairs: Breadth = body.length <= MAX_BROAD_PAIR_BYTES ? 'all' : 'usual';
+  const isSmall = body.length <= MAX_BROAD_PAIR_BYTES;
+  const ofForms = formChanges(
+    body,
+    right.recipe.parts.includes('body'),
+    isSmall || mediaType(suspects.request) === FORM_TYPE,
+  );
+  const inPairs: Breadth = isSmall ? 'all' : 'usual';
+  const likelyOthers = isSmall ? others : others.filter(({ isRare }) => !isRare);
   const afterJson = repeatable.filter(({ followsJson }) => followsJson);
 
   let rewrites: Steps | undefined;
@@ -123,7 +132,10 @@ export function stagesFor(suspects: Suspects): Stage[] {
       (first) => changing(repeatable, first),
     );
     yield* then(
-      firsts(({ uncovers }) => uncovers === true),
+      changing(
+        [...ofBytes, ...ofForms].filter(({ uncovers }) => uncovers),
+        start,
+      ),
       (first) => rewritten(first, inPairs) ?? [],
     );
     yield* then(rewrittenForPairs() ?? [], (first) => changing(afterJson, first));
@@ -131,13 +143,13 @@ export function stagesFor(suspects: Suspects): Stage[] {
 
   function jsonPairs(): Steps | undefined {
     const firsts = rewrittenForPairs();
-    return firsts && then(firsts, (first) => making(others, first));
+    return firsts && then(firsts, (first) => making(likelyOthers, first));
   }
 
   /** Only two edits of the secret's text depend on their order. */
   function* otherPairs(): Steps {
-    for (const [index, mistake] of others.entries()) {
-      const seconds = index < secret.length ? others : others.slice(index + 1);
+    for (const [index, mistake] of likelyOthers.entries()) {
+      const seconds = secret.includes(mistake) ? likelyOthers : likelyOthers.slice(index + 1);
       yield* then(making([mistake], start), (first) => making(seconds, first));
     }
   }
@@ -167,13 +179,17 @@ export function stagesFor(suspects: Suspects): Stage[] {
   return [
     notation,
     ...ofOthers,
+    { name: 'a form encoded again, or turned into JSON', steps: () => changing(ofForms, start) },
     { name: 'changed newlines, charset or wrapping of the body', steps: () => changing(ofBytes, start) },
     { name: 'JSON written again', steps: () => rewritten(start, 'all') },
     pairs,
     {
       name: 'a changed body together with another mistake',
       isLong: true,
-      steps: () => then(changing(ofBytes, start), (first) => making(others, first)),
+      steps: () =>
+        then(changing([...ofBytes, ...(isSmall ? ofForms : [])], start), (first) =>
+          making(likelyOthers, first),
+        ),
     },
     { name: 'two changes to the body', isLong: true, steps: bodyPairs },
     { name: 'JSON written again together with another mistake', isLong: true, steps: jsonPairs },

@@ -181,7 +181,6 @@ export function discover(request: WireRequest, secrets: readonly Secret[]): Disc
       .map((signature) => ({ signature, algorithm: 'token' as const }))
       .filter((recipe) => verifies(recipe, request, secret)),
   );
-  if (token) return { recipe: token, tried: [], isCutShort: false };
   const clues = signatureClues(request);
   const lines = linesOfSearch(clues, secrets);
   const budget = { bytesLeft: BUDGET_BYTES };
@@ -193,6 +192,8 @@ export function discover(request: WireRequest, secrets: readonly Secret[]): Disc
     const found = follow(request, line, stage, budget);
     if (found) return { ...found, tried: [], isCutShort: false };
   }
+  // Only now, since a signature beside the token vouches for more.
+  if (token) return { recipe: token, tried: [], isCutShort: false };
   const distinct = (words: readonly string[]): string => listed([...new Set(words)], 'and');
   const tried = clues[0] && [
     `Signatures: ${distinct(clues.map((clue) => clue.header))}`,

@@ -1,16 +1,13 @@
 import { checkOf, isUnsigned } from '../core/checks.ts';
 import { usageFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { parseJson, valueAt } from '../core/json.ts';
-import { withJsonValue } from '../core/json-splice.ts';
-import { MAX_JSON_DEPTH } from '../core/json-tree.ts';
 import { withoutMasked } from '../core/mask.ts';
 import type { Header, WireRequest } from '../core/request.ts';
 import { header, headerText, sameName, withHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
 import { judgeCapture } from '../receive/judge-capture.ts';
-import { idInBody } from '../send/outgoing.ts';
+import { idInBody, withIdInBody } from '../send/outgoing.ts';
 import type { RecordedDelivery } from './delivery.ts';
 
 export interface ReplayChanges {
@@ -65,20 +62,6 @@ export function storedRequest(delivery: RecordedDelivery): WireRequest {
     );
   }
   return withoutMasked(request, masked);
-}
-
-/** Changes the id where it stands, and no other byte. */
-function withIdInBody(provider: Provider, body: Buffer, id: string): Buffer {
-  const path = provider.eventId?.bodyPath;
-  if (!path || idInBody(provider, body) === undefined) return body;
-  const isNumber = typeof valueAt(parseJson(body), path) === 'number' && /^\d+$/.test(id);
-  const changed = withJsonValue(body, path, isNumber ? Number(id) : id);
-  if (changed !== body) return changed;
-  throw usageFailure(
-    'not_replayable',
-    `The body is nested over ${MAX_JSON_DEPTH} levels deep, so its id cannot be changed.`,
-    'Edit the id by hand.',
-  );
 }
 
 /** The same bytes but for `changes`, with a fresh nonce. It is still to be signed. */

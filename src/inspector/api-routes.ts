@@ -1,12 +1,22 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import * as v from 'valibot';
+import { formatCurl } from '../capture/curl.ts';
+import { SECOND } from '../core/clock.ts';
 import { Failure, messageOf, usageFailure } from '../core/errors.ts';
 import { parseJson } from '../core/json.ts';
 import { MB } from '../core/units.ts';
-import { detailsOf, summaryOf } from './describe.ts';
-import { MAX_LISTED, type Problem } from './documents.ts';
-import type { LiveFeed } from './live-feed.ts';
+import { fixtureFile } from '../fixtures/fixture.ts';
+import { fixtureName } from '../fixtures/save-fixture.ts';
+import type { RecordedDelivery } from '../history/delivery.ts';
+import { sequenceOf } from '../history/delivery.ts';
+import { storedRequest } from '../history/replay-request.ts';
+import { talliesFor } from '../queue/listing.ts';
+import { detailsOf, providerOf, summaryOf } from './describe.ts';
+import type { Problem, SavedFixture, Status } from './documents.ts';
+import { explainDelivery } from './explain.ts';
+import { queueRoutes } from './queue-routes.ts';
+import { searchHistory } from './search.ts';
 import type { InspectorSource, ReplayWish } from './source.ts';
 
 const REPLAY_REQUEST = v.object({
@@ -16,7 +26,8 @@ const REPLAY_REQUEST = v.object({
 });
 
 const TOO_LARGE: Problem = { message: 'The edited body is over 16 MB.' };
-const GONE: Problem = { message: 'This delivery is no longer in the history.' };
+/** Counting a long queue is work, so the pages share one count for a while. */
+const QUEUE_COUNT_LIFE_MS = SECOND;
 
 function changesOf(text: string): ReplayWish {
   const result = v.safeParse(REPLAY_REQUEST, parseJson(text));
@@ -26,29 +37,115 @@ function changesOf(text: string): ReplayWish {
   return { ...choices, body: body === undefined ? undefined : Buffer.from(body) };
 }
 
-export function apiRoutes(source: InspectorSource, feed: LiveFeed): Hono {
+function queueCounter({ queue, project }: InspectorSource): () => Promise<number | undefined> {
+  let counted: Promise<number | undefined> = Promise.resolve(undefined);
+  let staleAt = 0;
+  return () => {
+    if (!queue || performance.now() < staleAt) return counted;
+    staleAt = performance.now() + QUEUE_COUNT_LIFE_MS;
+    counted = talliesFor(queue, project).then(
+      (tallies) => tallies.reduce((sum, { count }) => sum + count, 0),
+      () => undefined,
+    );
+    return counted;
+  };
+}
+
+export function apiRoutes(source: InspectorSource, version: () => number): Hono {
+  const { history, listener, queue, project } = source;
+  const countQueued = queueCounter(source);
+  const replaying = new Set<string>();
+
+  function stored(context: Context, options?: { withBody: boolean }): RecordedDelivery {
+    const delivery = history.read(sequenceOf(context.req.param('id') ?? '') ?? 0, options);
+    if (delivery) return delivery;
+    throw usageFailure(
+      'unknown_delivery',
+      'This delivery is no longer in the history.',
+      'It was cleared, or made room for newer ones.',
+    );
+  }
+  const bytes = (context: Context, body: Buffer = Buffer.alloc(0)): Response =>
+    context.body(body as Uint8Array<ArrayBuffer>, 200, { 'Content-Type': 'application/octet-stream' });
+
+  async function replay(context: Context): Promise<Response> {
+    const changes = changesOf(await context.req.text());
+    const delivery = stored(context);
+    if (replaying.has(delivery.id))
+      throw usageFailure('not_replayable', `${delivery.id} is being replayed already.`, '');
+    replaying.add(delivery.id);
+    const replayed = await source.replay(delivery, changes).finally(() => replaying.delete(delivery.id));
+    return context.json(
+      detailsOf(source, history.read(sequenceOf(replayed.id) ?? 0, { withBody: false }) ?? delivery),
+    );
+  }
+
   return new Hono()
-    .get('/live', (context) => {
-      const listener = {
-        url: source.listenerUrl,
-        triggerLine: source.triggerLine,
-        others: source.countOthers(),
-      };
-      const lines = feed.open({ listener, deliveries: source.list(MAX_LISTED).map(summaryOf).reverse() });
-      return context.body(lines, 200, { 'Content-Type': 'application/x-ndjson' });
+    .get('/status', async (context) =>
+      context.json<Status>({
+        listener,
+        version: version(),
+        ...history.totals(),
+        queued: await countQueued(),
+      }),
+    )
+    .get('/deliveries', async (context) => {
+      const { text = '', outcome = '', route = '', before, after } = context.req.query();
+      const range = { before: Number(before) || Number.MAX_SAFE_INTEGER, after: Number(after) || 0 };
+      return context.json(
+        await searchHistory(source, { text, outcome, route }, range, context.req.raw.signal),
+      );
     })
-    .get('/deliveries/:id', (context) => {
-      const delivery = source.find(context.req.param('id'));
-      return delivery ? context.json(detailsOf(delivery, source.providers)) : context.json(GONE, 404);
+    .get('/summaries', (context) => {
+      const found = (context.req.query('ids') ?? '')
+        .split(',')
+        .flatMap((id) => history.read(sequenceOf(id) ?? 0, { withBody: false }) ?? []);
+      return context.json(found.map((delivery) => summaryOf(source, delivery)));
+    })
+    .get('/deliveries/:id', (context) =>
+      context.json(detailsOf(source, stored(context, { withBody: false }))),
+    )
+    .get('/deliveries/:id/body', (context) => bytes(context, stored(context).request.body))
+    .get('/deliveries/:id/signed', (context) => {
+      const delivery = stored(context);
+      return bytes(context, providerOf(source, delivery).scheme.signedBytes?.(delivery.request));
+    })
+    .get('/deliveries/:id/diagnosis', async (context) =>
+      context.json(await explainDelivery(source, stored(context), context.req.raw.signal)),
+    )
+    .get('/deliveries/:id/curl', (context) => {
+      const delivery = stored(context);
+      if (delivery.request.body.length > MB)
+        throw usageFailure(
+          'input_too_large',
+          'This body is too large for the clipboard.',
+          `Use: rolchat history export ${delivery.id} --format curl`,
+        );
+      return context.json(formatCurl(storedRequest(delivery)));
+    })
+    .get('/deliveries/:id/fixture', (context) => {
+      const delivery = stored(context);
+      if (delivery.request.body.length > MB)
+        throw usageFailure(
+          'input_too_large',
+          'This body is too large to redact here.',
+          `Use: rolchat history export ${delivery.id} --out <folder>`,
+        );
+      storedRequest(delivery);
+      const { bytes: file, replaced, isUnread } = fixtureFile(providerOf(source, delivery), delivery, []);
+      return context.json<SavedFixture>({
+        name: fixtureName(delivery),
+        base64: file.toString('base64'),
+        replaced,
+        isUnread,
+      });
     })
     .post(
       '/deliveries/:id/replay',
       bodyLimit({ maxSize: 16 * MB, onError: (context) => context.json(TOO_LARGE, 413) }),
-      async (context) => {
-        const changes = changesOf(await context.req.text());
-        return context.json(summaryOf(await source.replay(context.req.param('id'), changes)));
-      },
+      replay,
     )
+    .route('/queue', queue ? queueRoutes(queue, project) : new Hono())
     .onError((error, context) =>
       error instanceof Failure
         ? context.json({ message: error.message, hint: error.hint }, 422)

@@ -1,20 +1,27 @@
-import { formatCurl } from '../capture/curl.ts';
-import { isUnsigned } from '../core/checks.ts';
+import { checkOf, isUnsigned } from '../core/checks.ts';
 import { maskHeaders, maskUrl } from '../core/mask.ts';
 import { pathAndQuery } from '../core/request.ts';
-import { printable, shorten, unambiguousBytes } from '../core/text.ts';
+import { printable, shorten } from '../core/text.ts';
 import type { Delivery, RecordedDelivery } from '../history/delivery.ts';
-import { bodyJson } from '../history/delivery-json.ts';
+import { sequenceOf } from '../history/delivery.ts';
 import { isUnverified } from '../history/replay-request.ts';
 import type { Provider } from '../providers/provider.ts';
+import { unsigned } from '../providers/unsigned.ts';
 import type { AppAnswer, Details, Summary } from './documents.ts';
+import type { InspectorSource } from './source.ts';
 
 const MAX_SUMMARY_TEXT = 200;
 
-const brief = (text: string): string => printable(shorten(text, MAX_SUMMARY_TEXT));
+export const brief = (text: string): string => printable(shorten(text, MAX_SUMMARY_TEXT));
 
-/** Safe for a delivery that is not masked yet: it takes no header and no body. */
-export function summaryOf(delivery: RecordedDelivery): Summary {
+function isRecovered({ history }: InspectorSource, delivery: RecordedDelivery): boolean {
+  const hasFailed = delivery.outcome === 'failed' || delivery.outcome === 'pending';
+  // A repeat that failed was never owed, and unsigned requests cannot be told to be one event.
+  const wasOwed = hasFailed && checkOf(delivery, 'dedupe').code !== 'repeat' && !isUnsigned(delivery);
+  return wasOwed && !history.isOwed(sequenceOf(delivery.id) ?? 0);
+}
+
+export function summaryOf(source: InspectorSource, delivery: RecordedDelivery): Summary {
   const { id, receivedAtMs, provider, status, outcome, durationMs, eventId, eventType, reason } = delivery;
   return {
     id,
@@ -31,6 +38,12 @@ export function summaryOf(delivery: RecordedDelivery): Summary {
     eventType: eventType && brief(eventType),
     reason: reason && brief(reason),
     replayOf: delivery.replayOf,
+    isRecovered: isRecovered(source, delivery),
+    isUnverified: isUnverified(delivery),
+    masked: [
+      ...(delivery.masked?.headers ?? []),
+      ...(delivery.masked?.query ?? []).map((name) => `?${name}`),
+    ].map(brief),
   };
 }
 
@@ -38,30 +51,29 @@ function appAnswerOf({ url, answer }: NonNullable<Delivery['app']>): AppAnswer {
   const asked = { url: maskUrl(url), durationMs: answer.durationMs };
   if ('error' in answer) return { ...asked, error: answer.error.message };
   const { status, headers, body } = answer;
-  return { ...asked, status, headers: maskHeaders(headers), content: bodyJson(body) };
+  return { ...asked, status, headers: maskHeaders(headers), bodyBase64: body.toString('base64') };
 }
 
-/** For a masked delivery only. */
-export function detailsOf(delivery: RecordedDelivery, providers: readonly Provider[]): Details {
-  const { from, checks, notes, diagnosis, request, app } = delivery;
-  const scheme = providers.find(({ id }) => id === delivery.provider)?.scheme;
-  const signed = scheme?.signedBytes?.(request);
+export function providerOf({ providers }: InspectorSource, { provider }: RecordedDelivery): Provider {
+  return providers.find(({ id }) => id === provider) ?? unsigned;
+}
+
+export function detailsOf(source: InspectorSource, delivery: RecordedDelivery): Details {
+  const { from, checks, notes, request, app, routeId = 0 } = delivery;
+  const provider = providerOf(source, delivery);
+  const { scheme, eventId, nonce } = provider;
   return {
-    ...summaryOf(delivery),
+    ...summaryOf(source, delivery),
     from,
     url: request.url,
     checks,
     notes,
-    diagnosis,
     headers: request.headers,
-    content: bodyJson(request.body),
-    canonical: signed && {
-      text: unambiguousBytes(signed),
-      bytes: signed.length,
-      isUrlMasked: scheme?.signsUrl === true && Boolean(delivery.masked?.query.length),
-    },
+    signsSomething: scheme.signedBytes !== undefined,
+    isUrlMasked: scheme.signsUrl === true && Boolean(delivery.masked?.query.length),
+    hasNonce: nonce !== undefined,
+    canTakeNewId: eventId !== undefined && (eventId.header !== undefined || delivery.eventId !== undefined),
     app: app && appAnswerOf(app),
-    curl: formatCurl(request),
-    isUnverified: isUnverified(delivery),
+    isForwarding: source.history.routes.find(routeId)?.target !== undefined,
   };
 }

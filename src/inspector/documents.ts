@@ -1,11 +1,9 @@
 import type { Check } from '../core/checks.ts';
 import type { Header } from '../core/request.ts';
-import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Outcome } from '../history/delivery.ts';
+import type { QueueEntry } from '../queue/job.ts';
 
 // What travels between the inspector's server and its page.
-
-export const MAX_LISTED = 10_000;
 
 /** One row of the list. Its texts are short, masked and printable. */
 export interface Summary {
@@ -24,13 +22,32 @@ export interface Summary {
   readonly eventType?: string;
   readonly reason?: string;
   readonly replayOf?: string;
+  /** It failed, and its event has reached the app since. */
+  readonly isRecovered: boolean;
+  /** Signing it needs the confirmation of the user. */
+  readonly isUnverified: boolean;
+  /** The headers and query parameters that were not stored, and that a replay therefore lacks. */
+  readonly masked: readonly string[];
 }
 
-export type Body = { readonly body: string } | { readonly bodyBase64: string };
+export interface Filter {
+  /** Each word must occur. */
+  readonly text: string;
+  /** These two are empty for any. */
+  readonly outcome: string;
+  readonly route: string;
+}
+
+/** Newest first. */
+export interface Page {
+  readonly deliveries: readonly Summary[];
+  /** The `before` of the next page, if there may be one. */
+  readonly next?: number;
+}
 
 export type AppAnswer = { readonly url: string; readonly durationMs: number } & (
   | { readonly error: string }
-  | { readonly status: number; readonly headers: readonly Header[]; readonly content: Body }
+  | { readonly status: number; readonly headers: readonly Header[]; readonly bodyBase64: string }
 );
 
 export interface Details extends Summary {
@@ -38,28 +55,46 @@ export interface Details extends Summary {
   readonly url: string;
   readonly checks: readonly Check[];
   readonly notes: readonly string[];
-  readonly diagnosis?: Diagnosis;
   readonly headers: readonly Header[];
-  readonly content: Body;
-  /** With the invisible made visible. Absent where the provider signs nothing. */
-  readonly canonical?: { readonly text: string; readonly bytes: number; readonly isUrlMasked: boolean };
+  readonly signsSomething: boolean;
+  readonly isUrlMasked: boolean;
+  readonly hasNonce: boolean;
+  readonly canTakeNewId: boolean;
   readonly app?: AppAnswer;
-  readonly curl: string;
-  /** Signing it needs the confirmation of the user. */
-  readonly isUnverified: boolean;
+  /** Whether its route has an app at all. */
+  readonly isForwarding: boolean;
 }
 
 export interface Listener {
   readonly url: string;
   readonly triggerLine: string;
-  /** Deliveries of other projects, which are not shown. */
-  readonly others: number;
+  readonly routes: readonly { readonly path: string; readonly provider: string; readonly target?: string }[];
+  readonly isInMemory: boolean;
 }
 
-/** One line of the live stream. The first names the listener and holds the history; the rest add to it. */
-export interface Update {
-  readonly listener?: Listener;
-  readonly deliveries: readonly Summary[];
+/** The page asks for this a few times a second, and fetches only what has changed. */
+export interface Status {
+  readonly listener: Listener;
+  /** Differs whenever this listener has had a delivery. */
+  readonly version: number;
+  readonly seen: number;
+  readonly kept: number;
+  readonly ever: number;
+  /** Absent where there is no queue. */
+  readonly queued?: number;
+}
+
+export interface QueuedJob
+  extends Pick<QueueEntry, 'id' | 'state' | 'attempts' | 'receivedAtMs' | 'problem'> {
+  readonly route: string;
+  readonly event: string;
+}
+
+export interface SavedFixture {
+  readonly name: string;
+  readonly base64: string;
+  readonly replaced: readonly string[];
+  readonly isUnread: boolean;
 }
 
 export interface ReplayRequest {

@@ -2,12 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { MINUTE } from '../core/clock.ts';
 import { packageFile } from '../core/package.ts';
-import type { RecordedDelivery } from '../history/delivery.ts';
 import { startServer } from '../http/server.ts';
 import { apiRoutes } from './api-routes.ts';
 import { ownPageOnly, requireToken, strictHeaders } from './guards.ts';
-import { LiveFeed } from './live-feed.ts';
 import type { InspectorSource } from './source.ts';
 
 const PAGE_FILES = [
@@ -20,7 +19,10 @@ const PAGE_FILES = [
 export interface Inspector {
   /** The token is in its fragment, which a browser sends to no server. */
   readonly url: string;
-  announce(delivery: RecordedDelivery): void;
+  /** Leads to `url` once. It is for a browser's command line, which other users of the machine can read. */
+  oneTimeUrl(): string;
+  /** Says that the history has changed. */
+  announce(): void;
   close(): Promise<void>;
 }
 
@@ -35,19 +37,31 @@ function pageRoutes(): Hono {
 
 export async function startInspector(source: InspectorSource, port: number): Promise<Inspector> {
   const token = randomBytes(24).toString('base64url');
-  const feed = new LiveFeed();
+  const codes = new Set<string>();
+  let version = 0;
   const routes = new Hono()
     .use(strictHeaders, ownPageOnly)
     .use('/api/*', requireToken(token))
-    .route('/api', apiRoutes(source, feed))
+    .route(
+      '/api',
+      apiRoutes(source, () => version),
+    )
+    .get('/open/:code', (context) =>
+      context.redirect(codes.delete(context.req.param('code')) ? `/#${token}` : '/'),
+    )
     .route('/', pageRoutes());
   const server = await startServer({ host: '127.0.0.1', port }, getRequestListener(routes.fetch));
   return {
     url: `${server.origin}/#${token}`,
-    announce: (delivery) => feed.announce(delivery),
-    close() {
-      feed.close();
-      return server.close();
+    oneTimeUrl() {
+      const code = randomBytes(24).toString('base64url');
+      codes.add(code);
+      setTimeout(() => codes.delete(code), MINUTE).unref();
+      return `${server.origin}/open/${code}`;
     },
+    announce() {
+      version += 1;
+    },
+    close: server.close,
   };
 }

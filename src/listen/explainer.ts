@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { checkOf } from '../core/checks.ts';
 import { SECOND } from '../core/clock.ts';
 import { pathOf } from '../core/request.ts';
@@ -6,6 +5,7 @@ import type { Secrets } from '../core/secret.ts';
 import { KB } from '../core/units.ts';
 import { diagnose } from '../diagnose/diagnose.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../diagnose/diagnosis.ts';
+import { politePace } from '../diagnose/pace.ts';
 import type { RecordedDelivery } from '../history/delivery.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Receiver } from '../receive/receiver.ts';
@@ -16,8 +16,6 @@ const MAX_BODY_BYTES = 128 * KB;
 const BURST_MS = 3 * SECOND;
 const SHARE_OF_TIME = 0.05;
 const MAX_DIAGNOSIS_MS = 1.5 * SECOND;
-/** The longest that requests wait for a diagnosis to step aside. */
-const SLICE_MS = 2;
 /** With more deliveries than this waiting to be shown, the listener is too busy to explain. */
 const MAX_WAITING = 32;
 
@@ -82,14 +80,7 @@ export class Explainer {
     if (this.#creditMs < MAX_DIAGNOSIS_MS / 10 || this.#waiting > MAX_WAITING)
       return { ...delivery, diagnosis: leftOut('the listener is busy') };
 
-    const endsAt = startedAt + Math.min(this.#creditMs, MAX_DIAGNOSIS_MS);
-    let sliceStartedAt = startedAt;
-    const pace = async (): Promise<boolean> => {
-      if (performance.now() - sliceStartedAt < SLICE_MS) return true;
-      await setImmediate();
-      sliceStartedAt = performance.now();
-      return sliceStartedAt < endsAt && this.#waiting <= MAX_WAITING;
-    };
+    const pace = politePace(Math.min(this.#creditMs, MAX_DIAGNOSIS_MS), () => this.#waiting <= MAX_WAITING);
     // This runs on what strangers send, and only ever adds to a verdict: no failure in it may stop the listener.
     const diagnosis = await diagnose(
       {

@@ -19,6 +19,7 @@ import {
 import { Secret } from '../core/secret.ts';
 import { withPathOf } from '../core/target.ts';
 import { MB } from '../core/units.ts';
+import { decompressed } from '../http/decompress.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Arrival, Handler } from '../receive/receiver.ts';
 import { signWith, timestampAt } from '../send/outgoing.ts';
@@ -115,7 +116,7 @@ export function forwarder(forwarding: Forwarding): Handler {
     );
     const app = {
       url: request.url,
-      answer: withoutSecrets(answer, [...forwarding.secrets(), ...ownSecrets]),
+      answer: withoutSecrets(decompressed(answer), [...forwarding.secrets(), ...ownSecrets]),
     };
     if ('error' in answer) {
       const [status, reason] =

@@ -151,6 +151,8 @@ export interface Guarantees {
   readonly redelivery?: true;
   /** What stands between several signatures in one header, of which any may match. */
   readonly signatureList?: string;
+  /** The start of a form that it sends beside its JSON, up to the name of a field of free text. */
+  readonly form?: string;
   /** A second header that signs the body alone. */
   readonly bodyOnlyHeader?: string;
 }

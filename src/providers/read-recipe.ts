@@ -128,6 +128,11 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
     refuse('timestamp', 'is missing, and the message has {timestamp}', A_PLACE);
   if (split !== undefined && (typeof split !== 'string' || !/^[ -~]+$/.test(split)))
     return refuse('split', 'takes text, such as ","');
+  if (
+    split !== undefined &&
+    [first, ...others, ...timestamp].some((place) => 'prefix' in place && place.prefix.includes(split))
+  )
+    refuse('split', 'stands inside a prefix, which it would cut in two');
   const isAt =
     (one: Place) =>
     (other: Place): boolean =>

@@ -10,8 +10,10 @@ import {
 import { didYouMean } from '../core/suggest.ts';
 import { count } from '../core/units.ts';
 
-function splitPath(path: string): string[] {
+export function splitPath(path: string): string[] {
   const keys = path
+    .replace(/^\$\./, '')
+    .replace(/\[\*?\]/g, '.*')
     .replace(/\[(\d+)\]/g, '.$1')
     .replace(/^\.(?=\d)/, '')
     .split('.');

@@ -1,7 +1,11 @@
 import { unixSeconds } from '../core/clock.ts';
+import { usageFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { parseJson, textAt } from '../core/json.ts';
+import { parseJson, textAt, valueAt } from '../core/json.ts';
+import { withJsonValue } from '../core/json-splice.ts';
+import { MAX_JSON_DEPTH } from '../core/json-tree.ts';
 import {
+  appendQuery,
   type Header,
   headerText,
   publicUrlOf,
@@ -22,6 +26,10 @@ export interface OutgoingEvent {
   readonly body: Buffer;
   /** These replace any of ours with the same name. */
   readonly headers?: readonly Header[];
+  /** POST, unless given. */
+  readonly method?: string;
+  /** Follows the target's own. */
+  readonly query?: string;
 }
 
 /** What is new in each attempt. */
@@ -46,6 +54,20 @@ export function idInBody(provider: Provider, body: Buffer): string | undefined {
   return (
     (read ? read({ method: 'POST', url: '/', headers: [], body }) : textAt(parseJson(body), bodyPath)) ||
     undefined
+  );
+}
+
+/** Changes the id where it stands, and no other byte. */
+export function withIdInBody(provider: Provider, body: Buffer, id: string): Buffer {
+  const path = provider.eventId?.bodyPath;
+  if (!path || idInBody(provider, body) === undefined) return body;
+  const isNumber = typeof valueAt(parseJson(body), path) === 'number' && /^\d+$/.test(id);
+  const changed = withJsonValue(body, path, isNumber ? Number(id) : id);
+  if (changed !== body) return changed;
+  throw usageFailure(
+    'not_replayable',
+    `The body is nested over ${MAX_JSON_DEPTH} levels deep, so its id cannot be changed.`,
+    'Edit the id by hand.',
   );
 }
 
@@ -91,6 +113,14 @@ export function signedRequest(provider: Provider, event: OutgoingEvent, stamp: S
 
   // The user's headers go on before signing, which may read them, and again after, so that they win.
   const own = event.headers ?? [];
-  const unsigned = withHeaders({ method: 'POST', url: stamp.url, headers, body: event.body }, own);
+  const unsigned = withHeaders(
+    {
+      method: event.method ?? 'POST',
+      url: appendQuery(stamp.url, event.query ?? ''),
+      headers,
+      body: event.body,
+    },
+    own,
+  );
   return withHeaders(signWith(provider.scheme, unsigned, stamp), own);
 }

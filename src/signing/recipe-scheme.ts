@@ -206,6 +206,7 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
 
   return {
     signatureHeaders: [name, ...new Set(signature.map(nameOf).filter((other) => other !== name))],
+    timestampHeaders: timestamp.map(nameOf),
     signaturePath: 'path' in first ? first.path : undefined,
     signedHeaders: message
       .flatMap((piece) =>

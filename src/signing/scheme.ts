@@ -19,6 +19,7 @@ export interface Scheme {
   readonly signatureHeaders: readonly [string, ...string[]];
   /** For a signature that stands in the JSON body. `signatureHeaders` then holds only that place's name. */
   readonly signaturePath?: readonly string[];
+  readonly timestampHeaders?: readonly string[];
   /** Those whose values the signature covers, the timestamp aside. */
   readonly signedHeaders?: readonly string[];
   /** Set when the header holds the secret itself, and so covers neither the body nor the time. */

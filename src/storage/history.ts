@@ -1,4 +1,5 @@
 import { type Failure, unavailableFailure } from '../core/errors.ts';
+import { MB } from '../core/units.ts';
 import type { Outcome, RecordedDelivery } from '../history/delivery.ts';
 import { deliveryId, sequenceOf } from '../history/delivery.ts';
 import type { StoredRoute } from '../history/stored-route.ts';
@@ -6,6 +7,7 @@ import type { Parameter } from './database.ts';
 import { type Database, databaseFailure, type Row } from './database.ts';
 import { fromRow, WITH_BODY, WITHOUT_BODY } from './delivery-row.ts';
 import { NO_ROUTE, Routes } from './routes.ts';
+import { hasEveryText, spellingsOf } from './text-search.ts';
 
 export interface HistoryFilter {
   readonly outcomes?: readonly Outcome[];
@@ -17,19 +19,19 @@ export interface HistoryFilter {
   readonly providers?: readonly string[];
   /** Paths of routes. */
   readonly routes?: readonly string[];
-  /** Plain text, in the body or anywhere else. */
-  readonly search?: string;
+  /** Plain texts that must all occur: in the body, the headers, the path, the ids or the outcome. */
+  readonly search?: readonly string[];
 }
 
 const PAGE_ROWS = 500;
+const SCAN_ROWS = 200;
+const SCAN_BYTES = MB / 2;
 
 const among = (column: string, parameter: string): string =>
   `(${parameter} IS NULL OR CAST(${column} AS TEXT) IN (SELECT value FROM json_each(CAST(${parameter} AS TEXT))))`;
-const contains = (column: string): string => `instr(lower(CAST(${column} AS TEXT)), lower(CAST(?8 AS TEXT)))`;
-
 const OF_REQUEST = `received_at BETWEEN ?1 AND ?2 AND ${among('outcome', '?3')} AND ${among('provider', '?6')}
   AND +route_id IN (SELECT value FROM json_each(CAST(?7 AS TEXT)))
-  AND (?8 IS NULL OR ${['event_id', 'event_type', 'details', 'body'].map(contains).join(' OR ')})`;
+  AND (?8 IS NULL OR ${hasEveryText('?8')})`;
 const OF_EVENT = `${among('event_id', '?5')}
   AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(CAST(?4 AS TEXT)) WHERE CAST(event_type AS TEXT) GLOB value))`;
 const MATCHES = `${OF_REQUEST} AND ${OF_EVENT}`;
@@ -103,12 +105,38 @@ export class History {
     }
   }
 
-  /** Newest first, without bodies, and without the damaged. */
-  list(limit: number, filter: HistoryFilter = {}): RecordedDelivery[] {
-    const sql = `SELECT ${WITHOUT_BODY} FROM deliveries WHERE ${MATCHES} ORDER BY sequence DESC LIMIT ?9`;
-    return this.#readable(
-      this.#guarded(() => this.database.all(sql, [...this.#parametersOf(filter), limit])),
+  /**
+   * One small step of a search, newest first and without bodies, so that a listener can answer in between.
+   * `next` is where to go on, until all above `after` has been seen.
+   */
+  scan(filter: HistoryFilter, before: number, after = 0): { deliveries: RecordedDelivery[]; next?: number } {
+    return this.#guarded(() => {
+      const sizes = this.database.all(
+        `SELECT sequence, size FROM deliveries WHERE sequence > ? AND sequence < ? ORDER BY sequence DESC LIMIT ${SCAN_ROWS}`,
+        [after, before],
+      );
+      let bytes = 0;
+      const last =
+        sizes.find((row) => {
+          bytes += row.number('size');
+          return bytes > SCAN_BYTES;
+        }) ?? sizes.at(-1);
+      if (!last) return { deliveries: [] };
+      const next = last.number('sequence');
+      const sql = `SELECT ${WITHOUT_BODY} FROM deliveries WHERE ${MATCHES} AND sequence >= ?9 AND sequence < ?10 ORDER BY sequence DESC`;
+      return {
+        deliveries: this.#readable(this.database.all(sql, [...this.#parametersOf(filter), next, before])),
+        next,
+      };
+    });
+  }
+
+  /** How many deliveries this project sees, how many any project has, and how many have ever come. */
+  totals(): { seen: number; kept: number; ever: number } {
+    const kept = this.#guarded(
+      () => this.database.get('SELECT total(count) AS count FROM pools')?.number('count') ?? 0,
     );
+    return { seen: kept - this.countOthers(), kept, ever: this.#lastSequence() };
   }
 
   /** Returns a function that gives the deliveries that have ended since it was last called, without their bodies. */
@@ -202,7 +230,13 @@ export class History {
     const lists = [wanted, globs, eventIds, providers].map((values) =>
       values.length > 0 ? JSON.stringify(values) : undefined,
     );
-    return [sinceMs, untilMs, ...lists, JSON.stringify(this.visibleRoutes(filter.routes)), filter.search];
+    return [
+      sinceMs,
+      untilMs,
+      ...lists,
+      JSON.stringify(this.visibleRoutes(filter.routes)),
+      filter.search?.length ? JSON.stringify(filter.search.map(spellingsOf)) : undefined,
+    ];
   }
 
   #grouped(sql: string, parameters: readonly Parameter[]): number[][] {

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatCapture, parseCapture } from '../../src/capture/raw-http.ts';
+import { formatCapture } from '../../src/capture/raw-http.ts';
+import { readCaptures } from '../../src/capture/read-captures.ts';
 import { Failure } from '../../src/core/errors.ts';
 
-const parse = (text) => parseCapture(Buffer.from(text));
+const parse = (text) => readCaptures(Buffer.from(text))[0];
 
 test.each([
   ['CRLF', 'POST /h HTTP/1.1\r\nA: b\r\n\r\n{}\n'],
@@ -27,7 +28,8 @@ test('Content-Length ends the body, and a disagreement is noted', () => {
 
 test.each([
   ['', 'empty'],
-  ['{"id":1}', 'Name: value'],
+  ['{"id":1}', 'no headers'],
+  ['hello there', 'Name: value'],
   ['Content-Length: x\n\n', 'Content-Length'],
   [Buffer.from('\ufeffA: b\n\n', 'utf16le'), 'UTF-16'],
   ['A: b\rC: d\r\r{}', 'CR alone'],
@@ -42,7 +44,7 @@ test('any body and URL survive being written and read', () => {
   fc.assert(
     fc.property(fc.uint8Array(), url, (bytes, url) => {
       const request = { method: 'POST', url, headers: [], body: Buffer.from(bytes) };
-      expect(parseCapture(formatCapture(request)).request).toMatchObject({ url, body: request.body });
+      expect(parse(formatCapture(request)).request).toMatchObject({ url, body: request.body });
     }),
   );
 });

@@ -26,6 +26,13 @@ const FAULTS = {
   'valid/lower-case-headers': 'minds the case of headers',
   'valid/unknown-type': 'refuses unknown types',
   'valid/several-signatures': 'reads the first signature',
+  'valid/first-signature': 'reads the last signature',
+  'valid/last-signature': 'skips the last signature',
+  'valid/form': 'encodes the form again',
+  'valid/field-order': 'sorts joined fields',
+  'valid/repeated-fields': 'leaves repeated values unsorted',
+  'valid/query-as-sent': 'builds the query again',
+  'effects/after-failure': 'keeps its claim after a failure',
   'valid/bare-digest': 'needs the prefix',
   'valid/previous-secret': 'knows one secret',
   'valid/clock-behind': 'allows one minute',
@@ -112,6 +119,7 @@ async function check(provider, { faults = [], only = [], isStrict = true, afterF
     previousSecret: new Secret(secrets[1]),
     verifyToken: VERIFY_TOKEN,
     countEffects: async (id) => running.effects.filter((each) => each === id).length,
+    failOnce: async () => running.failOnce(),
     clock: hastyClock(),
     transport: client.send,
     timeoutMs: faults.includes('never answers') ? 20 : 30_000,
@@ -145,7 +153,7 @@ describe.each(PROVIDERS)('$id', (provider) => {
 });
 
 test('the table names no case that is gone', () => {
-  const ids = new Set(PROVIDERS.flatMap(casesFor).map(({ id }) => id));
+  const ids = new Set(PROVIDERS.flatMap((provider) => casesFor(provider)).map(({ id }) => id));
   expect(Object.keys(FAULTS).filter((id) => !ids.has(id))).toEqual([]);
 });
 
@@ -174,4 +182,43 @@ test('a count that is always 0 does not pass for "not processed"', async () => {
 test('a receiver that has died passes nothing', async () => {
   const results = await check(rolchat, { only: ['signature'], afterFirst: ({ close }) => close() });
   expect(results.filter(({ result }) => result === 'passed').map(({ id }) => id)).toEqual(['valid/plain']);
+});
+
+test.each([
+  ['twilio', 'keeps one value of a name', 'valid/repeated-fields'],
+  ['slack', 'refuses forms', 'valid/form'],
+])('a %s receiver that %s fails %s', async (providerId, fault, id) => {
+  const provider = PROVIDERS.find((each) => each.id === providerId);
+  expect(resultOf(await check(provider, { faults: [fault], only: [id] }), id)).toBe('failed');
+});
+
+test('without a count, a kept claim shows in the answers', async () => {
+  const id = 'effects/after-failure';
+  const options = { only: [id], countEffects: undefined };
+  expect(resultOf(await check(rolchat, options), id)).toBe('passed');
+  expect(
+    resultOf(await check(rolchat, { ...options, faults: ['keeps its claim after a failure'] }), id),
+  ).toBe('failed');
+});
+
+test('a receiver that hangs on every refusal is given up on within a minute of its clock', async () => {
+  const clock = hastyClock();
+  const startedAt = clock.now();
+  const transport = async (request, { timeoutMs }) => {
+    if (request.body.includes('first'))
+      return { status: 200, headers: [], body: Buffer.alloc(0), durationMs: 5 };
+    await clock.sleep(timeoutMs);
+    return { error: { code: 'timeout', message: 'no answer' }, durationMs: timeoutMs };
+  };
+  const probe = new Probe({
+    provider: rolchat,
+    url: 'http://localhost/',
+    secret: new Secret('s'),
+    clock,
+    transport,
+  });
+  const first = await probe.send(probe.sign(probe.eventWith('"first"')));
+  const results = [];
+  for (const each of casesFor(rolchat)) results.push(await runCase(each, probe, first, false));
+  expect([clock.now() - startedAt < 55_000, isSound(results)]).toEqual([true, false]);
 });

@@ -34,6 +34,8 @@ const BODY_FAULTS = {
     editFields(body, (fields) =>
       fields.map(([name, value]) => [name, Buffer.from(value).toString('latin1')]),
     ),
+  'encodes the form again': (body) =>
+    `${body}`.startsWith('{') ? body : editFields(body, (fields) => fields),
   'trims fields': (body) => editFields(body, (fields) => fields.map(([name, value]) => [name, value.trim()])),
   'drops empty fields': (body) => editFields(body, (fields) => fields.filter(([, value]) => value)),
 };
@@ -67,6 +69,8 @@ export async function receiver(providerId, secrets, ...faults) {
   const has = (fault) => faults.includes(fault);
   const chosen = (table) => table[faults.find((fault) => fault in table)];
   const [nonces, seen, effects] = [new Set(), new Set(), []];
+
+  let mustFail = false;
 
   async function claim(set, key, isRacy) {
     const isFree = !set.has(key);
@@ -107,6 +111,8 @@ export async function receiver(providerId, secrets, ...faults) {
       if (item.startsWith(scheme.prefix)) return [item.slice(scheme.prefix.length)];
       return scheme.prefixIsOptional && !has('needs the prefix') ? [item] : [];
     });
+    if (has('reads the last signature')) return digests.slice(-1);
+    if (has('skips the last signature') && digests.length > 1) return digests.slice(0, -1);
     return has('reads the first signature') ? digests.slice(0, 1) : digests;
   }
 
@@ -135,9 +141,11 @@ export async function receiver(providerId, secrets, ...faults) {
     if (!(await claim(nonces, key, has('reads, then writes the nonce')))) throw new Reply(409, 'replayed');
   }
 
-  function parse({ body }) {
+  function parse({ body, headers }) {
     try {
-      return scheme.isForm ? {} : JSON.parse(body);
+      return scheme.isForm || (/form/.test(headers['content-type']) && !has('refuses forms'))
+        ? {}
+        : JSON.parse(body);
     } catch (error) {
       throw has('throws on bad JSON') ? error : new Reply(400, 'not JSON');
     }
@@ -160,6 +168,11 @@ export async function receiver(providerId, secrets, ...faults) {
     if (has('dedupes on the type')) key = json.type;
     if (!(await claim(seen, key, has('reads, then writes the id'))) && !has('never dedupes'))
       return new Reply(has('refuses a duplicate') ? 409 : 200, 'duplicate');
+    if (mustFail) {
+      mustFail = false;
+      if (!has('keeps its claim after a failure')) seen.delete(key);
+      throw new Error('the handler failed');
+    }
     effects.push(id);
     return new Reply(200, 'ok');
   }
@@ -179,8 +192,12 @@ export async function receiver(providerId, secrets, ...faults) {
     if (has('splits without looking') && /^\w+$/.test(signature)) throw new TypeError('no second part');
     let timestamp = scheme.timestampHeader && (headers[scheme.timestampHeader] ?? '');
     if (providerId === 'stripe') timestamp = /^t=([^,]*)/.exec(signature)?.[1] ?? '';
-    const path = has('drops the query') ? request.url.split('?')[0] : request.url;
+    const [bare, query] = request.url.split('?');
+    const rebuilt =
+      query && has('builds the query again') ? `${bare}?${new URLSearchParams(query)}` : request.url;
+    const path = has('drops the query') ? bare : rebuilt;
     return {
+      has,
       headers,
       signature,
       timestamp,
@@ -225,5 +242,8 @@ export async function receiver(providerId, secrets, ...faults) {
     server.closeAllConnections();
   };
   onTestFinished(close);
-  return { url: `http://127.0.0.1:${server.address().port}/hook`, effects, close };
+  const failOnce = () => {
+    mustFail = true;
+  };
+  return { failOnce, url: `http://127.0.0.1:${server.address().port}/hook`, effects, close };
 }

@@ -50,7 +50,27 @@ export const SCHEMES = {
     idHeader: 'i-twilio-idempotency-token',
     isForm: true,
     digest: hmac('base64', 'sha1'),
-    message: ({ url, body }) => url + [...new URLSearchParams(body.toString())].sort().flat().join(''),
+    message({ url, body, has }) {
+      const compare = (left, right) => (left < right ? -1 : Number(left > right));
+      const all = [...new URLSearchParams(body.toString())];
+      const fields = has('keeps one value of a name') ? [...new Map(all)] : all;
+      if (has('sorts joined fields'))
+        return (
+          url +
+          fields
+            .map((field) => field.join(''))
+            .sort()
+            .join('')
+        );
+      const byValue = has('leaves repeated values unsorted') ? () => 0 : compare;
+      return (
+        url +
+        fields
+          .sort((left, right) => compare(left[0], right[0]) || byValue(left[1], right[1]))
+          .flat()
+          .join('')
+      );
+    },
   },
   telnyx: {
     ...plain,

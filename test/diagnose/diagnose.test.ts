@@ -183,7 +183,7 @@ describe('without a cause', () => {
     const diagnosis = await ask(sent({ key: 'another' }));
     expect(diagnosis).toMatchObject({
       causes: [],
-      hints: [expect.stringContaining('32 characters')],
+      hints: [expect.stringContaining('32 characters'), expect.stringContaining('typed struct')],
       leftOut: [],
     });
     expect(diagnosis.ruledOut).toContain('JSON written again');

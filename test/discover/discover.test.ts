@@ -100,6 +100,7 @@ test.each([
     { message: '{path}|{timestamp}.{body}' },
   ],
   ['no body', { 'X-Time': S, 'X-Sig': hmac(S) }, { message: '{timestamp}', bodyUnsigned: true }],
+  ['a token beside it', { Authorization: `Bearer ${SECRET}`, 'X-Sig': hmac(BODY) }, { signature: 'X-Sig' }],
   [
     'a token',
     { Authorization: `Bearer ${SECRET}` },

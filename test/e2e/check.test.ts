@@ -127,7 +127,10 @@ test.each([
     `console.log(await (await fetch('${counter.url}/' + process.env.ROLCHAT_EVENT_ID)).text())`,
   );
   const { json } = await run(['check', url, '--only=effects', '--json', '--count-effects', 'node count.mjs']);
-  expect([idsWith(json, 'failed'), idsWith(json, 'skipped', 'inconclusive')]).toEqual([failed, []]);
+  expect([idsWith(json, 'failed'), idsWith(json, 'skipped', 'inconclusive')]).toEqual([
+    failed,
+    ['effects/after-failure'],
+  ]);
 });
 
 test('effects are not observed without a count, and a count must be a number', async () => {

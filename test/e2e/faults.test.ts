@@ -225,7 +225,7 @@ testWith('tmux')('a paused terminal does not stop the receiving', async () => {
   const port = await freePort();
   const tmux = (...words) =>
     execFileSync('tmux', ['-S', join(folder, 'tmux'), ...words], { env, cwd: folder }).toString();
-  tmux('new-session', '-d', `'${process.execPath}' '${BIN}' listen --store memory --port ${port}`);
+  tmux('new-session', '-d', `'${process.execPath}' '${BIN}' listen -v --store memory --port ${port}`);
   onTestFinished(() => void tmux('kill-server'));
   await expect.poll(() => tmux('capture-pane', '-p')).toContain('Listening');
   tmux('send-keys', 'C-s');

@@ -13,7 +13,9 @@ test('sets up a project whose next command passes, and whose secret is private a
   const { json, stdout } = await run(`init --yes --to ${await freePort()} --receiver node --ci --json`);
   expect(json.next).toBe("rolchat check --run 'node receiver.mjs'");
   expect((await run(['check', '--strict', '--run', 'node receiver.mjs'])).code).toBe(0);
-  expect(read(folder, '.github/workflows/webhooks.yml')).toContain(`npx --no -- ${json.next} --junit`);
+  expect(read(folder, '.github/workflows/webhooks.yml')).toContain(
+    `npx --no -- rolchat check --run 'node receiver.mjs > receiver.log' --count-effects 'grep -c "handled $ROLCHAT_EVENT_ID" receiver.log' --junit`,
+  );
 
   const [, secret] = read(folder, '.env').match(/^ROLCHAT_WEBHOOK_SECRET=([\w-]{86})\n$/);
   expect([read(folder, '.gitignore'), statSync(join(folder, '.env')).mode & 0o777]).toEqual([

@@ -1,44 +1,8 @@
-import { chromium } from 'playwright-core';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { LiveFeed } from '../../src/inspector/live-feed.ts';
-import { launch, project, SECRET } from '../support/cli.ts';
+import { expect, test } from 'vitest';
+import { inBrowser, inspected, open } from '../support/browser.ts';
+import { launch, SECRET } from '../support/cli.ts';
 import { app, delivery, hexHmac, nowSeconds, post, statusOf } from '../support/http.ts';
-import { findProgram, testWith } from '../support/programs.ts';
-
-const inBrowser = testWith('chromium');
-
-async function inspected(flags = '') {
-  const listener = await project().listen(`--inspect --inspect-port 0 ${flags}`);
-  const { origin, hash } = new URL(listener.ready.inspectorUrl);
-  const api = (path, { headers, ...options } = {}) =>
-    post(`${origin}/api${path}`, {
-      method: 'GET',
-      ...options,
-      headers: { Authorization: `Bearer ${hash.slice(1)}`, ...headers },
-    });
-  return Object.assign(listener, { origin, api });
-}
-
-async function open(url) {
-  const browser = await chromium.launch({
-    executablePath: findProgram('chromium'),
-    args: ['--disable-gpu', '--disable-quic'],
-  });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] });
-  const errors = [];
-  page.on('pageerror', (error) => errors.push(error.message));
-  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
-  await page.goto(url);
-  return {
-    page,
-    errors,
-    rows: page.getByRole('listbox').getByRole('option'),
-    button: (name) => page.getByRole('button', { name, exact: true }),
-    textOf: (selector) =>
-      expect.poll(async () => (await page.locator(selector).allTextContents()).join('\n')),
-  };
-}
+import { testWith } from '../support/programs.ts';
 
 inBrowser('a delivery arrives live, is diagnosed, and is edited and replayed once confirmed', async () => {
   const receiver = await app();
@@ -58,6 +22,7 @@ inBrowser('a delivery arrives live, is diagnosed, and is edited and replayed onc
   await page.getByLabel('Sign this unverified request').check();
   await button('Sign and send').click();
 
+  await button('Show dlv_2').click();
   await textOf('article h2').toBe('user.edited');
   await expect.poll(() => rows.count()).toBe(2);
   const [{ body, headers }] = receiver.requests;
@@ -73,7 +38,7 @@ inBrowser('a delivery arrives live, is diagnosed, and is edited and replayed onc
   await textOf('pre').toBe('answered 200');
 
   await page.keyboard.press('r');
-  await textOf('.row.nested').toContain('1 of 2');
+  await textOf('.row.nested').toContain('2 of 2');
   expect(receiver.requests).toHaveLength(2);
   expect(errors).toEqual([]);
 });
@@ -104,7 +69,10 @@ testWith(
   await post(url, delivery({ type: "it's $HOME" }));
   const { page, button } = await open(ready.inspectorUrl);
   await button('Copy as curl').click();
-  await button('Copied').waitFor();
+  await page
+    .getByRole('log')
+    .getByText(/Copied.*409/)
+    .waitFor();
   await launch('sh', ['-c', await page.evaluate('navigator.clipboard.readText()')], {
     env: { PATH: process.env.PATH },
   }).ended;
@@ -133,7 +101,7 @@ inBrowser('a long list renders a window of rows, and is moved and filtered by ke
   await textOf('footer').toContain('0 of 200');
 
   expect((await stop()).code).toBe(0);
-  await textOf('[role=status]').toBe('disconnected');
+  await textOf('[role=alert]').toMatch(/has stopped.*Start it again/);
 });
 
 test('the API wants the token, its own Host and its own Origin, and is not on the webhook port', async () => {
@@ -145,7 +113,7 @@ test('the API wants the token, its own Host and its own Origin, and is not on th
   expect(await status({ Authorization: 'Bearer wrong' })).toBe(401);
   expect(await status({ Host: 'localhost.example' })).toBe(403);
   expect(await status({ Origin: new URL(url).origin })).toBe(403);
-  expect(await statusOf(`${origin}/api/live`, { method: 'GET' })).toBe(401);
+  expect(await statusOf(`${origin}/api/status`, { method: 'GET' })).toBe(401);
   expect(await statusOf(`${origin}/api/deliveries/dlv_1/replay`, { body: '{}' })).toBe(401);
   expect(await statusOf(new URL('/main.js', url).href, { method: 'GET' })).toBeGreaterThanOrEqual(400);
 
@@ -155,37 +123,18 @@ test('the API wants the token, its own Host and its own Origin, and is not on th
 });
 
 test('no secret, credential or expected signature reaches the page', async () => {
-  const { url, origin, ready, api } = await inspected();
-  const headers = { Authorization: `Bearer ${new URL(ready.inspectorUrl).hash.slice(1)}` };
-  const live = (await fetch(`${origin}/api/live`, { headers })).body.pipeThrough(new TextDecoderStream());
+  const { url, api, deliveries } = await inspected();
   const timestamp = nowSeconds();
   const forged = delivery({ timestamp, secret: 'other', headers: { Authorization: 'Bearer hunter2' } });
   await post(`${url}?token=hunter2`, forged);
 
-  let seen = '';
-  for await (const piece of live) {
-    seen += piece;
-    if (seen.includes('dlv_1')) break;
-  }
-  seen += (await api('/deliveries/dlv_1')).text;
+  await deliveries(1);
+  const parts = ['', '/body', '/signed', '/diagnosis', '/curl'].map((part) => `/deliveries/dlv_1${part}`);
+  const seen = (await Promise.all(['/status', '/deliveries', ...parts].map((path) => api(path))))
+    .map(({ text }) => text)
+    .join();
   expect(seen).toContain('Bearer ***');
   for (const hidden of ['hunter2', SECRET, hexHmac(SECRET, `${timestamp}.`, forged.body)])
     expect(seen).not.toContain(hidden);
   expect((await api('/deliveries/dlv_1/replay', { method: 'POST', body: '{}' })).status).toBe(422);
-});
-
-test('deliveries go out in batches, and a page that stops reading is cut off', async () => {
-  vi.useFakeTimers();
-  onTestFinished(() => vi.useRealTimers());
-  const feed = new LiveFeed();
-  const unread = feed.open({ deliveries: [] });
-  const announced = { checks: [], request: { method: 'POST' }, localUrl: `/${'a'.repeat(199)}` };
-  for (let batch = 0; batch < 60; batch++) {
-    for (let index = 0; index < 1000; index++) feed.announce(announced);
-    vi.runOnlyPendingTimers();
-  }
-  const sizes = [];
-  for await (const line of unread) sizes.push(JSON.parse(line).deliveries.length);
-  // A batch is about 250 kB, so the 34th crosses 8 MB.
-  expect(sizes).toEqual([0, ...Array(34).fill(1000)]);
 });

@@ -119,7 +119,7 @@ test('Twilio is verified against --public-url, and never against forwarded heade
   expect((await run(trigger)).code).toBe(1);
 });
 
-test('verify takes the last signed request of a HAR file, or the one that --entry names', async () => {
+test('verify judges each signed request of a HAR file, or the one that --entry names', async () => {
   const { run, write } = project();
   const entry = ({ headers, body }) => ({
     request: {
@@ -136,9 +136,10 @@ test('verify takes the last signed request of a HAR file, or the one that --entr
   const entries = [withNewline(valid), valid, { headers: {}, body: '' }].map(entry);
   write('saved.har', `\ufeff${JSON.stringify({ log: { entries } }, null, 2)}`);
   expect((await run('verify saved.har --json')).json).toMatchObject({
-    valid: true,
-    notes: expect.arrayContaining([expect.stringContaining('entry 2 of 3')]),
+    valid: false,
+    notes: expect.arrayContaining([expect.stringContaining('entry 1 of 3')]),
   });
+  expect((await run('verify saved.har --entry 2')).code).toBe(0);
   expect(causeIds((await run('verify saved.har --entry 1 --json')).json)).toEqual(['body/final-newline']);
   expect((await run('verify saved.har --entry 4')).code).toBe(2);
 });

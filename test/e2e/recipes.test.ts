@@ -75,6 +75,7 @@ test.each([
   [{ signature: 'A', message: '{bdy}' }, '"providers.acme.message"', 'Did you mean "{body}"'],
   [{ signature: 'A', message: '{body' }, '"providers.acme.message"', 'brace'],
   [{ signature: 'A', message: '{timestamp}{body}' }, '"providers.acme.timestamp"', 'missing'],
+  [{ signature: 'A: v1,{}', split: ',' }, '"providers.acme.split"', 'prefix'],
   [{ signature: 'A B' }, '"providers.acme.signature"', 'not a place'],
   [{ signature: 'A', message: '{url}' }, '"providers.acme.message"', 'bodyUnsigned'],
   [{ signature: 'A', algorithm: 'sha265' }, '"providers.acme.algorithm"', 'Did you mean "sha256"'],

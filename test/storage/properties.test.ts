@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { OUTCOMES } from '../../src/history/delivery.ts';
+import { deliveryId, OUTCOMES } from '../../src/history/delivery.ts';
 import { sqliteState } from '../../src/storage/listener-state.ts';
 import { manualClock } from '../support/clock.ts';
 import { openRoute } from '../support/state.ts';
@@ -142,7 +142,7 @@ test('filters choose what a plain reading of them would', async () => {
         receivedAtMs >= sinceMs &&
         receivedAtMs <= untilMs;
       const expected = ids.filter((_, index) => isChosen(deliveries[index])).reverse();
-      expect(history.list(100, filter).map(({ id }) => id)).toEqual(expected);
+      expect([...history.sequences(filter, 'newest')].map(deliveryId)).toEqual(expected);
     }),
   );
 });
@@ -155,11 +155,11 @@ test('no id or type pattern upsets a query', async () => {
       const found = [
         history.find(text)?.id ?? [],
         history
-          .owed({ types: [text], search: text })
+          .owed({ types: [text], search: [text] })
           .flat()
           .map((sequence) => `dlv_${sequence}`),
       ].flat();
-      const listed = history.list(30, { types: [text] }).map(({ id }) => id);
+      const listed = [...history.sequences({ types: [text] }, 'newest', 30)].map(deliveryId);
       expect(ids).toEqual(expect.arrayContaining([...found, ...listed]));
     }),
   );

@@ -51,7 +51,11 @@ export function project(variables = { ROLCHAT_WEBHOOK_SECRET: SECRET }, files = 
   const env = { PATH: process.env.PATH, HOME: home, ROLCHAT_STATE_DIR: stateDir, ...variables };
   const here = (options = {}) => ({ cwd: folder, ...options, env: { ...env, ...options.env } });
   const start = (command, options) => launch(process.execPath, [BIN, ...words(command)], here(options));
-  const call = (command, options) => callMain(words(command), here(options));
+  // `history clear` waits for the write lock without yielding, so a listener in this thread could never give it up.
+  const call = (command, options) =>
+    words(command).join(' ').startsWith('history clear') && !options?.terminal
+      ? start(command, options)
+      : callMain(words(command), here(options));
 
   /** Starts a server command, and waits for its first line. */
   async function serve(command, { binary, ...options } = {}) {

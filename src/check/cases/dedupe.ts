@@ -1,42 +1,22 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
-import { SECOND } from '../../core/clock.ts';
 import { newId } from '../../core/ids.ts';
 import { type WireRequest, withHeaders } from '../../core/request.ts';
-import { count } from '../../core/units.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { OutgoingEvent } from '../../send/outgoing.ts';
-import { type Case, mustIf, type Observation, when } from '../case.ts';
+import { type Case, mustIf, when } from '../case.ts';
+import { counted, NEEDS_COUNT, settledCount } from '../effects.ts';
 import { ACCEPTED, type CaseText, describe, expecting, sendAccepted } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
 import { Inconclusive } from '../probe.ts';
 import { RACING_COPIES } from './nonce.ts';
 
-/** Work comes after the answer, so a count gets this long to appear, and then a moment to grow. */
-const EFFECT_PATIENCE_MS = 3 * SECOND;
-const SETTLE_MS = 150;
-
 /** A real retry is stamped later than the attempt before it, and so never repeats its signature. */
-function attemptAt(probe: Probe, event: OutgoingEvent, attempt: number): WireRequest {
+export function attemptAt(probe: Probe, event: OutgoingEvent, attempt: number): WireRequest {
   const span = Math.min(
     RACING_COPIES,
     Math.ceil((probe.target.provider.toleranceSeconds ?? Number.POSITIVE_INFINITY) / 2),
   );
   return probe.sign(event, { attempt, timestamp: probe.timestamp(((attempt - 1) % span) + 1 - span) });
-}
-
-export const NEEDS_COUNT = 'not observed: needs --count-effects';
-
-async function settledCount({ target }: Probe, eventId: string, isExpected: boolean): Promise<number> {
-  const { clock, signal, countEffects } = target;
-  const giveUpAt = clock.now() + (isExpected ? EFFECT_PATIENCE_MS : 0);
-  while (clock.now() < giveUpAt && (await countEffects?.(eventId)) === 0)
-    await clock.sleep(SETTLE_MS / 3, signal);
-  await clock.sleep(SETTLE_MS, signal);
-  return (await countEffects?.(eventId)) ?? 0;
-}
-
-function counted(times: number, wanted: number): Observation {
-  return { holds: times === wanted, actual: `processed ${count(times, 'time')}` };
 }
 
 function effectCase(
@@ -64,10 +44,10 @@ function effectCase(
 }
 
 /** An answer, less the ids and figures that differ each time. */
-function shapeOf(answer: Answer): string {
+export function shapeOf(answer: Answer): string {
   return 'error' in answer
     ? describe(answer)
-    : `${answer.status} ${answer.body.toString().replace(/[\w-]*\d[\w-]*/g, '#')}`;
+    : `${answer.status} ${answer.body.toString().replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '#' : word))}`;
 }
 
 function changedHeadersCase(idHeader: string): Case {

@@ -1,15 +1,15 @@
 import { type JsonNode, parseJsonTree, writeJsonTree } from '../../core/json-tree.ts';
-import { appendQuery, type Header, type WireRequest } from '../../core/request.ts';
+import type { Header, WireRequest } from '../../core/request.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { OutgoingEvent } from '../../send/outgoing.ts';
 import { editDigest, flipBit, signatureOf, withSignature } from '../../send/signature-text.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { ACCEPTED, type CaseText, expecting, observe } from '../expectations.ts';
 import { firstSample, type Probe } from '../probe.ts';
+import { formCases, POLISH, rawFormCase, withValue } from './valid-forms.ts';
 
 const RAW_BODY = 'Verify the raw bytes of the body. Parsing it and writing it again changes them.';
 const WHOLE_BODY = 'Collect all chunks as bytes, and decode only the whole body, as UTF-8.';
-const POLISH = 'Zażółć gęślą jaźń 👍🏽';
 
 function rewritten(probe: Probe, write: (root: JsonNode) => string): WireRequest {
   const event = probe.event();
@@ -22,16 +22,15 @@ function reversed(node: JsonNode): JsonNode {
   return node.kind === 'object' ? { ...node, members: node.members.toReversed() } : node;
 }
 
-function withValue(text: Omit<CaseText, 'fix'> & { fix?: string }, source: string): Case {
-  return expecting(ACCEPTED, { fix: RAW_BODY, ...text }, (probe) => probe.sign(probe.eventWith(source)));
-}
+const withRawValue = (text: Omit<CaseText, 'fix'> & { fix?: string }, source: string): Case =>
+  withValue({ fix: RAW_BODY, ...text }, source);
 
 function sizeCases(provider: Provider): Case[] {
   const sized = (id: string, words: string, bytes: number): Case => {
     const level = mustIf(provider.guarantees.bodySize);
     const fix = "Raise the framework's body limit to at least 1 MB; Express allows 100 KB by default.";
     return expecting(ACCEPTED, { id, level, rule: `A body of ${words} is accepted`, fix }, (probe) =>
-      probe.sign(probe.eventWith(`"${'x'.repeat(bytes - probe.eventWith('""').body.length)}"`)),
+      probe.sign(probe.eventWith(`"${'x'.repeat(Math.max(0, bytes - probe.eventWith('""').body.length))}"`)),
     );
   };
   return [sized('valid/150-kb', '150 KB', 150_000), sized('valid/1-mb', 'just under 1 MB', 999_000)];
@@ -66,15 +65,15 @@ function rawBodyCases(): Case[] {
         });
       },
     ),
-    withValue(
+    withRawValue(
       { id: 'valid/numbers', rule: '1.0, 1E2 and big integers are accepted' },
       '[1.0,1.50,1E2,9007199254740993]',
     ),
-    withValue(
+    withRawValue(
       { id: 'valid/escapes', rule: 'Escapes in strings are accepted' },
       String.raw`"\u017c \/ / \u003c < & + %20 \n \"\\ \ud83d\udc4d"`,
     ),
-    withValue(
+    withRawValue(
       {
         id: 'valid/non-ascii',
         rule: 'Polish letters and emoji are accepted',
@@ -102,42 +101,6 @@ function rawBodyCases(): Case[] {
   ];
 }
 
-const formCases: Case[] = [
-  withValue(
-    {
-      id: 'valid/non-ascii',
-      rule: 'Polish letters and emoji are accepted',
-      fix: 'Decode the fields as UTF-8.',
-    },
-    encodeURIComponent(POLISH),
-  ),
-  withValue(
-    {
-      id: 'valid/escapes',
-      rule: 'Spaces and escapes in fields are accepted',
-      fix: 'Verify the decoded values, without trimming them.',
-    },
-    '+a%20b%2B%26%3D%0A+',
-  ),
-  withValue(
-    {
-      id: 'valid/empty-field',
-      rule: 'An empty field is accepted',
-      fix: 'Keep fields with empty values: their names are signed.',
-    },
-    '',
-  ),
-  expecting(
-    ACCEPTED,
-    {
-      id: 'valid/query',
-      rule: 'A URL with a query is accepted',
-      fix: 'Verify the whole URL, with its query.',
-    },
-    (probe) => probe.sign(probe.event(), { url: appendQuery(probe.target.url, 'probe=1') }),
-  ),
-];
-
 function ofUnknownType(probe: Probe): OutgoingEvent {
   const event = probe.event();
   const type = 'probe.unknown_type';
@@ -148,13 +111,37 @@ function ofUnknownType(probe: Probe): OutgoingEvent {
   };
 }
 
+function severalSignatures(provider: Provider, separator: string): Case[] {
+  const listing = (id: string, rule: string, position: number): Case =>
+    expecting(
+      ACCEPTED,
+      { id, rule, fix: 'Try every signature in the header; during a rotation there are two.' },
+      (probe) => {
+        const request = probe.sign();
+        const { before } = signatureOf(provider, request);
+        const prefix = before.slice(before.lastIndexOf(separator) + 1);
+        return editDigest(provider, request, (digest) =>
+          [flipBit(digest, 'first'), flipBit(digest, 'last')]
+            .toSpliced(position, 0, digest)
+            .join(separator + prefix),
+        );
+      },
+    );
+  return [
+    listing('valid/several-signatures', 'One right signature among several is enough', 1),
+    listing('valid/first-signature', 'The first of several signatures is enough', 0),
+    listing('valid/last-signature', 'The last of several signatures is enough', 2),
+  ];
+}
+
 export function validCases(provider: Provider): Case[] {
   const { isForm } = firstSample(provider);
-  const { signatureList, bodyOnlyHeader, statuses } = provider.guarantees;
+  const { signatureList, bodyOnlyHeader, statuses, form } = provider.guarantees;
   return [
     ...(isForm
       ? formCases
       : [...when(!provider.scheme.leavesBodyOut, ...rawBodyCases()), ...sizeCases(provider)]),
+    ...(form ? [rawFormCase(form)] : []),
     // Standard Webhooks' names are in lower case in every request.
     ...when(
       /[A-Z]/.test(provider.scheme.signatureHeaders[0]),
@@ -187,25 +174,7 @@ export function validCases(provider: Provider): Case[] {
         (probe) => probe.sign(ofUnknownType(probe)),
       ),
     ),
-    ...when(
-      signatureList,
-      expecting(
-        ACCEPTED,
-        {
-          id: 'valid/several-signatures',
-          rule: 'One right signature among several is enough',
-          fix: 'Try every signature in the header; during a rotation there are two.',
-        },
-        (probe) => {
-          const request = probe.sign();
-          const { before } = signatureOf(provider, request);
-          const prefix = before.slice(before.lastIndexOf(signatureList ?? '') + 1);
-          return editDigest(provider, request, (digest) =>
-            [flipBit(digest, 'first'), digest, flipBit(digest, 'last')].join(signatureList + prefix),
-          );
-        },
-      ),
-    ),
+    ...(signatureList ? severalSignatures(provider, signatureList) : []),
     ...when(
       bodyOnlyHeader,
       expecting(
@@ -227,11 +196,12 @@ export function validCases(provider: Provider): Case[] {
       level: 'must',
       rule: 'The previous secret works during a rotation',
       expected: ACCEPTED.words,
-      fix: 'Try each of your secrets, and accept if any matches.',
+      fix: 'Try each of your secrets, and accept if any matches. With --run, the previous one is in ROLCHAT_WEBHOOK_SECRET_PREVIOUS.',
       async run(probe) {
         const secret = probe.target.previousSecret;
         if (!secret) return { holds: undefined, actual: 'no previous secret was given' };
-        return observe(await probe.send(probe.sign(probe.event(), { secret })), ACCEPTED);
+        const observation = observe(await probe.send(probe.sign(probe.event(), { secret })), ACCEPTED);
+        return probe.target.isPreviousInvented ? { ...observation, level: 'should' } : observation;
       },
     },
   ];

@@ -11,7 +11,11 @@ export const captureArgument: Argument = {
 };
 
 export const captureFlags = {
-  body: optional('--body <file>', 'take the body from this file, and the headers from -H', filePath),
+  body: optional(
+    '--body <file>',
+    'take the body from this file; the headers come from the capture or -H',
+    filePath,
+  ),
   header: headerFlag,
   url: optional(
     '--url <url>',
@@ -25,7 +29,7 @@ export const captureFlags = {
   ),
   entry: optional(
     '--entry <n>',
-    'of several requests in the file, take this one, counted from 1',
+    'of several requests in the file, take only this one, counted from 1',
     wholeNumber(1),
   ),
 };

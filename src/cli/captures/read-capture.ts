@@ -1,22 +1,20 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseHar } from '../../capture/har.ts';
-import { type Capture, parseCapture } from '../../capture/raw-http.ts';
+import type { Capture } from '../../capture/capture.ts';
+import { readCaptures } from '../../capture/read-captures.ts';
 import { usageFailure } from '../../core/errors.ts';
-import type { WireRequest } from '../../core/request.ts';
 import { withHeaders } from '../../core/request.ts';
 import type { RecordedDelivery } from '../../history/delivery.ts';
 import { sequenceOf } from '../../history/delivery.ts';
 import type { SecretAddress } from '../../history/stored-route.ts';
-import { recognisedProviders } from '../../providers/registry.ts';
+import type { Provider } from '../../providers/provider.ts';
 import { readBodyInput } from '../body-input.ts';
 import type { Cli } from '../command.ts';
 import { readBytes } from '../files.ts';
+import { providerFlag } from '../flags/shared.ts';
 import type { CaptureOptions } from './flags.ts';
 
 export interface FoundCapture extends Capture {
-  /** When it was sent, if the capture says. */
-  readonly atMs?: number;
   /** Known for a delivery from the history. */
   readonly stored?: { readonly delivery: RecordedDelivery; readonly secretAddress?: SecretAddress };
 }
@@ -34,55 +32,67 @@ async function fromHistory(cli: Cli, id: string): Promise<FoundCapture> {
   };
 }
 
-/** A HAR file holds every request of a page or proxy; without a choice, the last signed one is meant. */
-function fromHar(cli: Cli, requests: readonly WireRequest[], entry: number | undefined): FoundCapture {
-  const providers = cli.providers;
-  const signed = requests.findLastIndex((request) => recognisedProviders(providers, request).length > 0);
-  const number = entry ?? (signed < 0 ? requests.length : signed + 1);
-  const request = requests[number - 1];
-  if (!request)
-    throw usageFailure('invalid_value', `The HAR file has no entry ${number}.`, `It has ${requests.length}.`);
-  const isGuess = entry === undefined && requests.length > 1;
-  return {
-    request,
-    notes: isGuess
-      ? [`This is entry ${number} of ${requests.length} in the HAR file; choose another with --entry.`]
-      : [],
-  };
-}
-
-/** A raw capture, a HAR file, a delivery from the history, or a bare body. */
-async function findCapture(
+async function findCaptures(
   cli: Cli,
   source: string | undefined,
-  { body, entry }: { body?: string; entry?: number },
-): Promise<FoundCapture> {
-  if (body !== undefined && source === undefined) {
-    return {
-      request: { method: 'POST', url: '/', headers: [], body: await readBodyInput(cli, body) },
-      notes: [],
-    };
-  }
-  if (body !== undefined || (source === undefined && cli.context.stdin.isTTY)) {
-    throw usageFailure('usage', 'Give either a capture or --body.', 'See: rolchat verify --help');
-  }
+  bodyFile: string | undefined,
+): Promise<FoundCapture[]> {
+  if (source === undefined && bodyFile !== undefined)
+    return [{ request: { method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) }, notes: [] }];
+  if ((source === undefined && cli.context.stdin.isTTY) || (source === '-' && bodyFile === '-'))
+    throw usageFailure(
+      'usage',
+      'No capture was given.',
+      'Name a file or a history id, or give --body and -H.',
+    );
   const isId = source === 'latest' || sequenceOf(source ?? '') !== undefined;
-  if (source && isId && !existsSync(resolve(cli.context.cwd, source))) return fromHistory(cli, source);
-  const bytes = await readBytes(cli.context, source ?? '-');
-  const requests = parseHar(bytes);
-  return requests ? fromHar(cli, requests, entry) : parseCapture(bytes);
+  if (source && isId && !existsSync(resolve(cli.context.cwd, source)))
+    return [await fromHistory(cli, source)];
+  return readCaptures(await readBytes(cli.context, source ?? '-'));
 }
 
-/** The capture, with what the flags correct in it. */
-export async function readCapture(
+/** A HAR file holds every request of a page or proxy. Those that are signed are meant, and a mere password counts last. */
+function signedAmong(cli: Cli, entries: readonly Entry[]): readonly Entry[] {
+  const { origin, words } = cli.setting(providerFlag);
+  const providers = cli.providers.filter(({ id }) => origin !== 'flag' || id === words[0]?.toLowerCase());
+  const recognisedBy = (some: readonly Provider[]): Entry[] =>
+    entries.filter(({ request }) => some.some((provider) => provider.recognises(request)));
+  const choices = [
+    recognisedBy(providers.filter(({ scheme }) => !scheme.sendsSecret)),
+    recognisedBy(providers),
+  ];
+  return choices.find((found) => found.length > 0) ?? entries.slice(-1);
+}
+
+export interface Entry extends FoundCapture {
+  /** Counted from 1. */
+  readonly entry: number;
+  readonly entriesInAll: number;
+}
+
+/** The requests that the user means, with what the flags correct in them. */
+export async function readEntries(
   cli: Cli,
   source: string | undefined,
   options: CaptureOptions,
-): Promise<FoundCapture> {
-  const capture = await findCapture(cli, source, options);
-  const { url = capture.request.url, method = capture.request.method } = options;
-  return {
-    ...capture,
-    request: withHeaders({ ...capture.request, url, method: method.toUpperCase() }, options.header),
-  };
+): Promise<[Entry, ...Entry[]]> {
+  const captures = await findCaptures(cli, source, options.body);
+  const body = options.body === undefined ? undefined : await readBodyInput(cli, options.body);
+  const entries = captures.map((capture, index): Entry => {
+    const { url = capture.request.url, method = capture.request.method } = options;
+    const request = withHeaders(
+      { ...capture.request, url, method: method.toUpperCase(), body: body ?? capture.request.body },
+      options.header,
+    );
+    const aboutBody = body && { doubt: undefined, otherBodies: [], remainder: undefined, notes: [] };
+    return { ...capture, ...aboutBody, request, entry: index + 1, entriesInAll: captures.length };
+  });
+  const [first, ...others] =
+    options.entry === undefined ? signedAmong(cli, entries) : entries.slice(options.entry - 1, options.entry);
+  if (first) return [first, ...others];
+  throw usageFailure(
+    'invalid_value',
+    `The capture has no entry ${options.entry}.`,
+    `It has ${captures.length}.`,
+  );
 }

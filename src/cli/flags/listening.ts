@@ -89,6 +89,7 @@ export const listenFlags = {
   adminPort: optional('--admin-port <port>', 'serve /healthz and /metrics on this port', port),
   adminHost: defaulted('--admin-host <address>', 'serve those on this address', someText, '127.0.0.1'),
   inspect: toggle('--inspect', 'serve the web inspector on a loopback port of its own'),
+  open: toggle('--open', 'serve the inspector, and open it in your browser'),
   inspectPort: defaulted('--inspect-port <port>', "the inspector's port; 0 picks a free one", port, '0'),
   provider: providerOrNoneFlag,
   ...secretFlags,
@@ -162,7 +163,38 @@ export const listenFlags = {
     'exit after this long, with 1 if those deliveries did not come',
     waitingTime,
   ),
+  verbose: toggle('-v, --verbose', "show each check's figures for every delivery, as for a failure"),
+  printBody: toggle('--print-body', 'also print each body'),
   quiet: toggle('-q, --quiet', 'print no lines for deliveries'),
 };
 
 export type ListenOptions = OptionsOf<typeof listenFlags>;
+
+export const LISTEN_FLAG_GROUPS: Readonly<Record<string, readonly (keyof ListenOptions)[]>> = {
+  Receive: ['port', 'path', 'provider', 'events', 'publicUrl'],
+  Verify: ['secret', 'secretFile', 'dotenv', 'publicKey', 'verifyToken', 'previousUntil', 'sandbox'],
+  Forward: [
+    'forwardTo',
+    'noForward',
+    'forwardHeader',
+    'forwardSecret',
+    'forwardTimeout',
+    'queue',
+    'queueLimit',
+    'ca',
+    'insecure',
+  ],
+  Watch: ['verbose', 'printBody', 'quiet', 'inspect', 'open', 'inspectPort'],
+  Test: ['respond', 'delay', 'noDedupe', 'exitAfter', 'timeout'],
+  Remember: ['store', 'namespace', 'historyCount', 'historySize', 'historyAge'],
+  'Run on a server': [
+    'host',
+    'allowIp',
+    'trustProxy',
+    'maxBody',
+    'tlsCert',
+    'tlsKey',
+    'adminPort',
+    'adminHost',
+  ],
+};

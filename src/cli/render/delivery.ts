@@ -84,7 +84,7 @@ export function deliveryLines(
       : []),
   ];
   const isExplained = reason === undefined || checks.some(({ result }) => result === 'failed');
-  const explanation = diagnosis ? diagnosisLines(out, diagnosis, !isFull) : [];
+  const explanation = diagnosis ? diagnosisLines(out, diagnosis, { isBrief: !isFull }) : [];
   if (verifyLine && diagnosis?.leftOut.length && sequenceOf(delivery.id))
     explanation.push(out.paint.dim(`      For a full search: ${printable(verifyLine(delivery.id))}`));
   const result = outcome === 'rejected' || outcome === 'failed' ? 'failed' : 'skipped';

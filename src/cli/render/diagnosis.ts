@@ -7,13 +7,12 @@ const MARGIN = 6;
 export function diagnosisLines(
   out: Channel,
   { causes, hints, ruledOut, leftOut }: Diagnosis,
-  isBrief = false,
+  { isBrief = false, blamesSecret = true } = {},
 ): string[] {
   const { bold, dim, yellow } = out.paint;
   const listing = (title: string, items: readonly string[]): string[] =>
     items.length === 0 ? [] : out.indented(MARGIN, `${title}: ${items.join('; ')}.`, dim);
-  const verdict =
-    'No known mistake reproduces this digest. Most likely the secret is another one, or the body was really changed.';
+  const verdict = `No known mistake reproduces this digest.${blamesSecret ? ' Most likely the secret is another one, or the body was really changed.' : ''}`;
   const lines = causes.flatMap(({ summary, fix }, index) => [
     ...out.indented(MARGIN, summary, bold),
     ...(causes[index + 1]?.fix === fix ? [] : out.indented(MARGIN, fix)),

@@ -27,25 +27,26 @@ function planOf(policy: RetryPolicy | undefined): PlannedAttempt[] {
 export function printDryRun(
   { terminal, json }: Cli,
   provider: Provider,
-  signed: WireRequest,
+  signed: readonly WireRequest[],
   { retry, speed, timeout }: SendingOptions,
 ): void {
   const { out } = terminal;
-  const request = maskCredentials(signed, secretHeadersOf([provider]));
+  const requests = signed.map((request) => maskCredentials(request, secretHeadersOf([provider])));
   const policy = retry ? provider.retry : undefined;
   const plan = planOf(policy);
   const timeoutMs = timeout ?? provider.timeoutMs;
   if (json) {
-    const sent = {
+    const sent = requests.map((request) => ({
       url: request.url,
       headers: Object.fromEntries(request.headers),
       ...bodyJson(request.body),
-    };
+    }));
     terminal.json({
       ok: true,
       dryRun: true,
       attempts: [],
-      request: sent,
+      request: sent[0],
+      requests: sent.length > 1 ? sent : undefined,
       plan,
       jitter: policy?.jitter,
       timeoutMs,
@@ -53,7 +54,13 @@ export function printDryRun(
     return;
   }
 
-  out.print(...requestHeadLines(out, request), '', visibleBytes(request.body));
+  for (const request of requests)
+    out.print(
+      ...(request === requests[0] ? [] : ['']),
+      ...requestHeadLines(out, request),
+      '',
+      visibleBytes(request.body),
+    );
   if (policy) {
     const rows = plan.map(({ attempt, waitMs, sinceFirstMs }) => [
       String(attempt),

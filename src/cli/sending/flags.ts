@@ -1,4 +1,3 @@
-import { type Answer, succeeded } from '../../core/answer.ts';
 import { usageFailure } from '../../core/errors.ts';
 import { type Header, HOP_HEADERS, header } from '../../core/request.ts';
 import type { Provider } from '../../providers/provider.ts';
@@ -31,7 +30,7 @@ export const sendingFlags = {
   fault: optional('--fault <kind>', 'send the wrong thing on purpose', oneOf(FAULTS)),
   expect: list(
     '--expect <status>',
-    'succeed only on this status, such as 401 or 4xx',
+    'succeed only on this status, such as 401 or 4xx; a --fault expects its right answer',
     matching(/^[1-5](\d\d|xx)$/, 'a status such as 401 or 4xx'),
   ),
   timeout: optional(
@@ -66,14 +65,6 @@ export function checkCombination(
       `--fault ${fault} would change nothing that a receiver can check: ${reason}.`,
       'Choose another fault.',
     );
-}
-
-export function meetsExpectation(answer: Answer, expected: readonly string[]): boolean {
-  if (expected.length === 0) return succeeded(answer);
-  return (
-    'status' in answer &&
-    expected.some((pattern) => String(answer.status).startsWith(pattern.replace('xx', '')))
-  );
 }
 
 /** Host may be set, to reach a virtual host. The rest describe the connection, which is the client's business. */

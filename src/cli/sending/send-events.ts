@@ -1,7 +1,9 @@
 import type { Answer } from '../../core/answer.ts';
+import { succeeded } from '../../core/answer.ts';
 import type { Clock } from '../../core/clock.ts';
 import type { Failure } from '../../core/errors.ts';
 import { maskUrl, withoutSecrets } from '../../core/mask.ts';
+import { printable } from '../../core/text.ts';
 import { formatBytes, formatDuration } from '../../core/units.ts';
 import { answerJson } from '../../history/delivery-json.ts';
 import type { Provider } from '../../providers/provider.ts';
@@ -21,7 +23,17 @@ import { JsonList } from '../render/streaming.ts';
 import { signingSecrets } from '../secrets/choose.ts';
 import { deliveriesOf } from '../trust.ts';
 import { printDryRun } from './dry-run.ts';
-import { checkCombination, meetsExpectation, refuseFramingHeaders, type SendingOptions } from './flags.ts';
+import { expectationOf } from './expectation.ts';
+import { checkCombination, refuseFramingHeaders, type SendingOptions } from './flags.ts';
+
+/** Something to send. `next` is called once for each of `--count`. */
+export interface Sendable {
+  /** Given where there are several. */
+  readonly name?: string;
+  /** Replaces the target. */
+  readonly url?: string;
+  next(): OutgoingEvent;
+}
 
 function clockWithSpinner(cli: Cli): Clock {
   const { clock } = cli.context;
@@ -46,17 +58,24 @@ async function sendOne(
   plan: DeliveryPlan,
   options: SendingOptions,
   record: JsonList | undefined,
+  file: string | undefined,
 ): Promise<Attempt> {
   const { out } = cli.terminal;
   const { provider } = sender;
   const print = (...lines: string[]): void => (cli.json ? undefined : out.print(...lines));
-  print(...out.hanging('POST ', 5, [maskUrl(sender.url), event.type, event.id].filter(Boolean).join('  ')));
+  print(
+    ...out.hanging(
+      `${printable(event.method ?? 'POST')} `,
+      5,
+      [maskUrl(sender.url), event.type, event.id, file].filter(Boolean).join('  '),
+    ),
+  );
   let last: Attempt | undefined;
   for await (const made of deliver(sender, event, plan)) {
     const attempt = { ...made, answer: withoutSecrets(made.answer, [sender.secret]) };
     last = attempt;
     const { answer, next } = attempt;
-    await record?.add({ attempt: attempt.attempt, eventId: event.id, ...answerJson(answer), next });
+    await record?.add({ attempt: attempt.attempt, eventId: event.id, file, ...answerJson(answer), next });
     print(
       `  ${attemptLabel(attempt, options)}${answerSummary(out, answer)}`,
       ...answerBodyLines(out, answer, 4),
@@ -71,6 +90,8 @@ async function sendOne(
 
 /** All that is kept of the answers, since there may be many and each may be large. */
 interface Tally {
+  readonly wanted: number;
+  readonly expected: string;
   sent: number;
   met: number;
   last?: Answer;
@@ -81,57 +102,70 @@ interface Tally {
 function conclude(
   cli: Cli,
   options: SendingOptions,
-  { sent, met, last, isComplete }: Tally,
+  { wanted, expected, sent, met, last, isComplete }: Tally,
   record: JsonList | undefined,
   stop?: Failure,
 ): ExitCode {
   const { terminal } = cli;
   const failure = stop ?? (last && 'error' in last ? networkFailure(options.to, last.error) : undefined);
   const ok = !failure && isComplete && met === sent;
-  const expected = options.expect.join(' or ') || '2xx';
   if (record) {
     record.end({ ok, error: failure && failureJson(failure) });
     return failure ? exitCodeOf(failure) : ok ? EXIT.ok : EXIT.refused;
   }
-  if (failure && options.count > 1)
-    terminal.note(`Sent ${sent} of ${options.count}; ${met} got the expected ${expected}.`);
+  if (failure && wanted > 1) terminal.note(`Sent ${sent} of ${wanted}; ${met} got the expected ${expected}.`);
   if (failure) throw failure;
 
   const tally = sent > 1 ? `${met} of ${sent} got` : ok ? 'Got' : 'Did not get';
   const verdict = isComplete
     ? `${tally} the expected ${expected}.`
     : `The original was refused, so no ${options.fault} was sent.`;
-  if (!isComplete || options.expect.length > 0 || sent > 1)
+  if (!isComplete || options.expect.length > 0 || options.fault || sent > 1)
     terminal.out.print(`${mark(terminal.out, ok ? 'passed' : 'failed')} ${verdict}`);
+  if (ok && options.fault && last && succeeded(last))
+    terminal.note(
+      'Whether it was processed twice was not observed. "rolchat check --count-effects" shows that.',
+    );
   if (!ok && !options.fault && last && 'status' in last && last.status === 401)
     terminal.note('To find out why it was refused, run "rolchat check" with the same target and secret.');
   return ok ? EXIT.ok : EXIT.refused;
 }
 
-/** What `send` and `trigger` share. `nextEvent` is called once for each of `--count`. */
+/** What `send` and `trigger` share. */
 export async function sendEvents(
   cli: Cli,
   provider: Provider,
   options: SendingOptions,
-  nextEvent: () => OutgoingEvent,
+  items: readonly Sendable[],
 ): Promise<ExitCode> {
   const { signal, clock } = cli.context;
   const { fault, nonce, publicUrl, to: url } = options;
   checkCombination(provider, options);
   refuseFramingHeaders(options.header);
-  const first = nextEvent();
+  const firsts = items.map((item) => item.next());
   const [secret] = (await signingSecrets(cli, provider, options)).secrets;
   const timestamp = options.timestamp === undefined ? undefined : timestampAt(options.timestamp);
-  if (provider.maxBodyBytes && first.body.length > provider.maxBodyBytes) {
+  if (provider.maxBodyBytes && firsts.some(({ body }) => body.length > (provider.maxBodyBytes ?? 0))) {
     cli.terminal.warn(
       `${provider.isOwnSender ? `${provider.name} will refuse` : `By default ${provider.name} would not send`} this body: it is over ${formatBytes(provider.maxBodyBytes)}.`,
     );
   }
 
   if (options.dryRun) {
-    const stamp = { url, publicUrl, secret, nonce, timestamp: timestamp ?? timestampAt(clock.now()) };
-    const wrong = fault && faultyRequests(provider, first, stamp, fault).at(-1);
-    printDryRun(cli, provider, wrong ?? signedRequest(provider, first, stamp), options);
+    const requests = firsts.map((event, index) => {
+      const stamp = {
+        url: items[index]?.url ?? url,
+        publicUrl,
+        secret,
+        nonce,
+        timestamp: timestamp ?? timestampAt(clock.now()),
+      };
+      return (
+        (fault && faultyRequests(provider, event, stamp, fault).at(-1)) ||
+        signedRequest(provider, event, stamp)
+      );
+    });
+    printDryRun(cli, provider, requests, options);
     return EXIT.ok;
   }
 
@@ -159,21 +193,31 @@ export async function sendEvents(
     retrySpeed: options.retry ? (options.speed ?? 1) : undefined,
   };
   const record = cli.json ? new JsonList(cli, ['attempts']) : undefined;
-  const tally: Tally = { sent: 0, met: 0, isComplete: true };
+  const expectation = expectationOf(provider, options);
+  const tally: Tally = {
+    wanted: items.length * options.count,
+    expected: expectation.words,
+    sent: 0,
+    met: 0,
+    isComplete: true,
+  };
   try {
-    while (tally.sent < options.count && !(tally.last && 'error' in tally.last)) {
+    while (tally.sent < tally.wanted && !(tally.last && 'error' in tally.last)) {
       signal.throwIfAborted();
+      const item = items[tally.sent % items.length] as Sendable;
+      const event = firsts[tally.sent] ?? item.next();
       const { attempt, answer } = await sendOne(
         cli,
-        sender,
-        tally.sent === 0 ? first : nextEvent(),
+        { ...sender, url: item.url ?? url },
+        event,
         plan,
         options,
         record,
+        item.name,
       );
       tally.sent += 1;
       tally.last = answer;
-      if (meetsExpectation(answer, options.expect)) tally.met += 1;
+      if ('status' in answer && expectation.accepts(answer.status)) tally.met += 1;
       if ((fault === 'replay' || fault === 'duplicate') && attempt < 2) tally.isComplete = false;
     }
   } catch (error) {

@@ -1,4 +1,4 @@
-import type { Details, Problem, ReplayRequest, Summary, Update } from '../documents.ts';
+import type { Problem } from '../documents.ts';
 
 /** The server's own "no", as opposed to a lost connection. */
 export class Refusal extends Error {
@@ -22,24 +22,14 @@ async function call(path: string, options: RequestInit): Promise<Response> {
   return response;
 }
 
-export async function fetchDetails(id: string, signal: AbortSignal): Promise<Details> {
-  return (await call(`/deliveries/${encodeURIComponent(id)}`, { signal })).json();
+export async function getJson<Document>(path: string, signal?: AbortSignal): Promise<Document> {
+  return (await call(path, { signal })).json();
 }
 
-export async function replay(id: string, request: ReplayRequest): Promise<Summary> {
-  const options = { method: 'POST', body: JSON.stringify(request) };
-  return (await call(`/deliveries/${encodeURIComponent(id)}/replay`, options)).json();
+export async function getBytes(path: string, signal?: AbortSignal): Promise<Uint8Array> {
+  return new Uint8Array(await (await call(path, { signal })).arrayBuffer());
 }
 
-/** Not `EventSource`, which cannot send the token in a header. */
-export async function* liveUpdates(): AsyncGenerator<Update> {
-  const { body } = await call('/live', {});
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = '';
-  for (let piece = await reader?.read(); piece?.done === false; piece = await reader?.read()) {
-    const lines = piece.value.split('\n');
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? '';
-    for (const line of lines) yield JSON.parse(line);
-  }
+export async function postJson<Document>(path: string, document: object = {}): Promise<Document> {
+  return (await call(path, { method: 'POST', body: JSON.stringify(document) })).json();
 }

@@ -1,47 +1,51 @@
 import type { JSX } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
-import { count } from '../../core/units.ts';
-import { DeliveryList } from './delivery-list.tsx';
-import { DeliveryPane } from './delivery-pane.tsx';
-import { EmptyState } from './empty-state.tsx';
-import { FilterBar } from './filter-bar.tsx';
+import type { Filter } from '../documents.ts';
+import { ActivityList } from './activity-list.tsx';
+import { DeliveriesView } from './deliveries-view.tsx';
+import { NO_FILTER } from './filter-bar.tsx';
 import { ProblemNotice } from './problem-notice.tsx';
-import { type Filter, rowsOf } from './rows.ts';
+import { QueueView } from './queue-view.tsx';
+import type { View } from './top-bar.tsx';
 import { TopBar } from './top-bar.tsx';
-import { useLive } from './use-live.ts';
+import { useActivities } from './use-activity.ts';
+import { useKept } from './use-kept.ts';
+import { useShortcuts } from './use-shortcuts.ts';
+import { useStatus } from './use-status.ts';
 
 export function App(): JSX.Element {
-  const live = useLive();
-  const { deliveries, listener, refusal } = live;
-  const [filter, setFilter] = useState<Filter>({ text: '', outcome: '', isGrouped: true });
-  const [selectedId, select] = useState<string>();
-  const rows = useMemo(() => rowsOf(deliveries, filter), [deliveries, filter]);
-  // Only the first arrival is selected unasked: later ones must not replace what is being read.
-  useEffect(() => select((id) => id ?? deliveries[0]?.id), [deliveries]);
+  const connection = useStatus();
+  const { status, problem } = connection;
+  const activities = useActivities();
+  const [view, setView] = useKept<View>('view', 'Deliveries');
+  const [selectedId, select] = useKept<string | undefined>('selected', undefined);
+  const [filter, setFilter] = useKept<Filter>('filter', NO_FILTER);
+  useShortcuts({
+    q: () => setView(view === 'Queue' || status?.queued === undefined ? 'Deliveries' : 'Queue'),
+  });
+
+  function show(id: string): void {
+    setView('Deliveries');
+    setFilter({ ...NO_FILTER });
+    select(id);
+  }
 
   return (
     <>
-      <TopBar live={live} />
-      {refusal && <ProblemNotice problem={refusal} />}
-      {listener && deliveries.length === 0 && <EmptyState listener={listener} />}
-      {deliveries.length > 0 && (
-        <main>
-          <aside>
-            <FilterBar filter={filter} onChange={setFilter} />
-            <DeliveryList rows={rows} selectedId={selectedId} onSelect={select} />
-            <footer>
-              <span>
-                {rows.length < deliveries.length && `${rows.length} of `}
-                {count(deliveries.length, 'delivery', 'deliveries')}
-              </span>
-              <span>
-                <kbd>j</kbd> <kbd>k</kbd> move <kbd>/</kbd> filter <kbd>r</kbd> replay <kbd>e</kbd> edit
-              </span>
-            </footer>
-          </aside>
-          {selectedId && <DeliveryPane id={selectedId} onSelect={select} />}
-        </main>
+      <TopBar connection={connection} view={view} onView={setView} />
+      {problem && <ProblemNotice problem={problem} />}
+      {status && view === 'Queue' && <QueueView total={status.queued ?? 0} activities={activities} />}
+      {status && view !== 'Queue' && (
+        <DeliveriesView
+          status={status}
+          activities={activities}
+          filter={filter}
+          onFilter={setFilter}
+          wantedId={selectedId}
+          onSelect={select}
+          onShow={show}
+        />
       )}
+      <ActivityList activities={activities} onShow={show} />
     </>
   );
 }

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
-import { useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { DeliveryRow } from './delivery-row.tsx';
 import type { Row } from './rows.ts';
+import type { Deliveries } from './use-deliveries.ts';
 import { useShortcuts } from './use-shortcuts.ts';
 import { ROW_HEIGHT, useWindow } from './use-window.ts';
 
@@ -16,23 +17,35 @@ const STEPS: Readonly<Record<string, number>> = {
 
 interface Props {
   rows: readonly Row[];
+  found: Deliveries;
   selectedId?: string;
   onSelect(id: string): void;
 }
 
-export function DeliveryList({ rows, selectedId, onSelect }: Props): JSX.Element {
+export const focusList = (): void => document.getElementById('deliveries')?.focus();
+
+export function DeliveryList({ rows, found, selectedId, onSelect }: Props): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
   const { start, end, measure } = useWindow(list, rows);
 
-  function move(step: number): void {
-    const from = rows.findIndex(({ delivery }) => delivery.id === selectedId);
-    const index = Math.max(0, Math.min(rows.length - 1, from + step));
-    const row = rows[index];
-    if (!row || !list.current) return;
+  const inView = rows.slice(start, end);
+  found.watch([...new Set([...inView.map(({ delivery }) => delivery.id), selectedId ?? []].flat())]);
+  useLayoutEffect(() => {
+    if (end >= rows.length) found.loadMore();
+  }, [end, rows.length]);
+
+  const selectedAt = rows.findIndex(({ delivery }) => delivery.id === selectedId);
+  useLayoutEffect(() => {
+    if (!list.current || selectedAt < 0) return;
     const { scrollTop, clientHeight } = list.current;
-    const top = index * ROW_HEIGHT;
+    const top = selectedAt * ROW_HEIGHT;
     list.current.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
-    onSelect(row.delivery.id);
+    measure();
+  }, [selectedId]);
+
+  function move(step: number): void {
+    const row = rows[Math.max(0, Math.min(rows.length - 1, selectedAt + step))];
+    if (row) onSelect(row.delivery.id);
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -54,9 +67,14 @@ export function DeliveryList({ rows, selectedId, onSelect }: Props): JSX.Element
       onScroll={measure}
       onKeyDown={onKeyDown}
     >
-      {rows.length === 0 && <p class="nothing">No delivery matches the filter.</p>}
+      {rows.length === 0 && (
+        <p class="nothing">
+          {found.problem?.message ??
+            (found.isSearching ? 'Searching…' : 'No stored delivery matches the filter.')}
+        </p>
+      )}
       <div style={{ height: `${rows.length * ROW_HEIGHT}px` }}>
-        {rows.slice(start, end).map((row, offset) => (
+        {inView.map((row, offset) => (
           <DeliveryRow
             key={row.delivery.id}
             row={row}

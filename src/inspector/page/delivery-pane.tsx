@@ -1,62 +1,96 @@
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { listed } from '../../core/text.ts';
 import { formatDuration } from '../../core/units.ts';
-import type { Details, Problem } from '../documents.ts';
-import { Actions } from './actions.tsx';
-import { fetchDetails, problemOf } from './api.ts';
+import type { Details, Summary } from '../documents.ts';
+import { getJson } from './api.ts';
 import { CheckStrip } from './check-strip.tsx';
+import type { Tab } from './delivery-tabs.tsx';
 import { DeliveryTabs } from './delivery-tabs.tsx';
 import { DiagnosisCard } from './diagnosis-card.tsx';
 import { titleOf } from './format.ts';
 import { OutcomeBadge } from './outcome-badge.tsx';
 import { ProblemNotice } from './problem-notice.tsx';
+import type { Activities } from './use-activity.ts';
+import { useFetched } from './use-fetched.ts';
+import { useKept } from './use-kept.ts';
+import { copyCurl, saveFixture } from './wishes.ts';
 
 interface Props {
-  id: string;
-  onSelect(id: string): void;
+  summary: Summary;
+  activities: Activities;
+  onShow(id: string): void;
+  onReplay(): void;
+  onEdit(): void;
 }
 
-export function DeliveryPane({ id, onSelect }: Props): JSX.Element {
-  const [details, setDetails] = useState<Details | Problem>();
-  useEffect(() => {
-    const request = new AbortController();
-    fetchDetails(id, request.signal).then(
-      setDetails,
-      (error) => request.signal.aborted || setDetails(problemOf(error)),
-    );
-    return () => request.abort();
-  }, [id]);
+export function DeliveryPane({ summary, activities, onShow, onReplay, onEdit }: Props): JSX.Element {
+  const { id, replayOf, masked, outcome } = summary;
+  const { value: details, problem } = useFetched(getJson<Details>, `/deliveries/${id}`, outcome);
+  const [tab, setTab] = useKept<Tab>('tab', 'Body');
+  const pane = useRef<HTMLElement>(null);
+  useLayoutEffect(() => pane.current?.scrollTo(0, 0), [id]);
 
-  if (!details || 'message' in details)
-    return <article>{details && <ProblemNotice problem={details} />}</article>;
-  const { replayOf } = details;
   const facts = [
-    details.id,
-    details.eventId,
-    details.route && `route ${details.route}`,
-    details.provider,
-    `from ${details.from}`,
-    new Date(details.receivedAtMs).toLocaleString(),
-    formatDuration(details.durationMs),
+    id,
+    summary.eventId,
+    summary.route && `route ${summary.route}`,
+    summary.provider,
+    details && `from ${details.from}`,
+    new Date(summary.receivedAtMs).toLocaleString(),
+    formatDuration(summary.durationMs),
   ];
+  const isReplaying = activities.list.some(({ text, isRunning }) => isRunning && text === `Replaying ${id}…`);
   return (
-    <article aria-label="Delivery">
+    <article ref={pane} aria-label="Delivery">
       <header>
-        <h2>{titleOf(details)}</h2>
-        <OutcomeBadge delivery={details} />
-        <Actions key={details.id} details={details} isCurrent={details.id === id} onReplayed={onSelect} />
+        <h2>{titleOf(summary)}</h2>
+        <OutcomeBadge delivery={summary} />
+        <div class="actions">
+          <button
+            type="button"
+            onClick={() => details && activities.run(`Copying ${id}`, () => copyCurl(details))}
+          >
+            Copy as curl
+          </button>
+          <button
+            type="button"
+            onClick={() => details && activities.run(`Saving ${id}`, () => saveFixture(details))}
+          >
+            Save as fixture
+          </button>
+          <button type="button" onClick={onEdit}>
+            Edit and replay
+          </button>
+          <button
+            type="button"
+            class="primary"
+            aria-disabled={isReplaying}
+            onClick={({ detail: clicks }) => clicks > 1 || onReplay()}
+          >
+            {isReplaying ? 'Sending…' : 'Replay'}
+          </button>
+        </div>
       </header>
       <p class="facts">
         {facts.filter(Boolean).join(' · ')}
         {replayOf && (
-          <button type="button" class="link" onClick={() => onSelect(replayOf)}>
+          <button type="button" class="link" onClick={() => onShow(replayOf)}>
             replay of {replayOf}
           </button>
         )}
       </p>
-      <CheckStrip details={details} />
-      {details.diagnosis && <DiagnosisCard id={details.id} diagnosis={details.diagnosis} />}
-      <DeliveryTabs details={details} />
+      {problem && <ProblemNotice problem={problem} />}
+      {details && (
+        <>
+          <CheckStrip details={details} />
+          {masked.length > 0 && (
+            <p class="notice">The history does not keep {listed(masked, 'or')}, so a replay goes without.</p>
+          )}
+          {outcome === 'rejected' && <DiagnosisCard details={details} />}
+          <DeliveryTabs key={id} details={details} tab={tab} onTab={setTab} />
+        </>
+      )}
     </article>
   );
 }

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { titleOf } from './format.ts';
+import { timeOf, titleOf } from './format.ts';
 import { OutcomeBadge } from './outcome-badge.tsx';
 import type { Row } from './rows.ts';
 import { ROW_HEIGHT } from './use-window.ts';
@@ -32,9 +32,10 @@ export function DeliveryRow({ row, index, total, isSelected, onSelect }: Props):
       <small>
         {attempts > 1 && <b class="tag">{`${attempt} of ${attempts}`}</b>}
         {delivery.replayOf && <b class="tag">replay</b>}
+        {delivery.route && delivery.route !== '/*' && <b class="tag">{delivery.route}</b>}
         {delivery.eventId ?? delivery.reason ?? delivery.path}
       </small>
-      <time>{new Date(delivery.receivedAtMs).toTimeString().slice(0, 8)}</time>
+      <time>{timeOf(delivery.receivedAtMs)}</time>
     </div>
   );
 }

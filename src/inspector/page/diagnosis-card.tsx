@@ -1,20 +1,31 @@
 import type { JSX } from 'preact';
+import { checkOf } from '../../core/checks.ts';
 import { count } from '../../core/units.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import type { Details } from '../documents.ts';
+import { getJson } from './api.ts';
+import { ProblemNotice } from './problem-notice.tsx';
 import { Sentence } from './sentence.tsx';
+import { useFetched } from './use-fetched.ts';
 
-export function DiagnosisCard({ id, diagnosis }: { id: string; diagnosis: Diagnosis }): JSX.Element | null {
+export function DiagnosisCard({ details: { id, checks } }: { details: Details }): JSX.Element | null {
+  const { value: diagnosis, problem } = useFetched(getJson<Diagnosis>, `/deliveries/${id}/diagnosis`);
+  if (problem) return <ProblemNotice problem={problem} />;
+  if (!diagnosis)
+    return checkOf({ checks }, 'signature').result === 'failed' ? (
+      <p class="notice pending">Looking for the cause…</p>
+    ) : null;
   const { causes, hints, ruledOut, leftOut } = diagnosis;
   if ([causes, hints, ruledOut, leftOut].every((list) => list.length === 0)) return null;
   return (
     <section class="notice diagnosis" aria-label="Diagnosis">
       <h3>Diagnosis</h3>
-      {causes.map((cause) => (
-        <p key={cause.id}>
+      {causes.map((cause, index) => (
+        <p key={cause.summary}>
           <strong>
             <Sentence text={cause.summary} />
           </strong>
-          <Sentence text={cause.fix} />
+          {causes[index + 1]?.fix !== cause.fix && <Sentence text={cause.fix} />}
         </p>
       ))}
       {ruledOut.length > 0 && (

@@ -1,8 +1,14 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import type { Listener } from '../documents.ts';
 import { CopyButton } from './copy-button.tsx';
 
-export function EmptyState({ listener }: { listener: Listener }): JSX.Element {
+export function EmptyState({
+  listener,
+  children,
+}: {
+  listener: Listener;
+  children: ComponentChildren;
+}): JSX.Element {
   return (
     <main class="empty">
       <img src="/icon.svg" alt="" width="48" height="48" />
@@ -14,6 +20,7 @@ export function EmptyState({ listener }: { listener: Listener }): JSX.Element {
         <code>{listener.triggerLine}</code>
         <CopyButton label="Copy" text={listener.triggerLine} />
       </div>
+      <p>{children}</p>
     </main>
   );
 }

@@ -1,7 +1,5 @@
 import type { JSX } from 'preact';
-import { KB } from '../../core/units.ts';
 
-const MAX_COLOURED_LENGTH = 100 * KB;
 const SCALAR = /("(?:[^"\\]|\\.)*"|[\w.+-]+)/;
 
 function kindOf(scalar: string, following = ''): string {
@@ -11,7 +9,7 @@ function kindOf(scalar: string, following = ''): string {
 
 export function JsonText({ json }: { json: string }): JSX.Element {
   // Splitting on a group puts the scalars at the odd places.
-  const pieces = json.length > MAX_COLOURED_LENGTH ? [json] : json.split(SCALAR);
+  const pieces = json.split(SCALAR);
   return (
     <code class="json">
       {pieces.map((piece, index) =>

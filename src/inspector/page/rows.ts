@@ -1,27 +1,12 @@
 import type { Summary } from '../documents.ts';
 
-export interface Filter {
-  readonly text: string;
-  /** Empty for any. */
-  readonly outcome: string;
-  readonly isGrouped: boolean;
-}
-
 export interface Row {
   readonly delivery: Summary;
-  /** Counted from the event's oldest listed delivery, whatever the filter hides. */
+  /** Counted from the event's oldest listed delivery. */
   readonly attempt: number;
   readonly attempts: number;
-  /** Stands under a later attempt at the same event. */
+  /** Stands under another attempt at the same event. */
   readonly isNested: boolean;
-}
-
-function matches(delivery: Summary, outcome: string, words: readonly string[]): boolean {
-  if (outcome && delivery.outcome !== outcome) return false;
-  if (words.length === 0) return true;
-  const { id, eventType, eventId, provider, method, path, status, reason } = delivery;
-  const text = [id, eventType, eventId, provider, method, path, status, reason].join(' ').toLowerCase();
-  return words.every((word) => text.includes(word));
 }
 
 /** An event's id is known only once the signature holds, so a forgery never joins a real event. */
@@ -29,23 +14,32 @@ function eventKey({ id, route, provider, eventId }: Summary): string {
   return eventId ? `${route} ${provider} ${eventId}` : id;
 }
 
-export function rowsOf(deliveries: readonly Summary[], { text, outcome, isGrouped }: Filter): Row[] {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+/** A group stands where its newest real delivery does. A replay must not move it, or the next key would meet another row. */
+export function rowsOf(deliveries: readonly Summary[], isGrouped: boolean): Row[] {
   const events = new Map<string, Summary[]>();
   const placed = deliveries.map((delivery) => {
-    const key = eventKey(delivery);
-    const siblings = events.get(key) ?? [];
-    events.set(key, siblings);
+    const siblings = events.get(eventKey(delivery)) ?? [];
+    events.set(eventKey(delivery), siblings);
     return { delivery, siblings, later: siblings.push(delivery) - 1 };
   });
-  const shown = placed.filter(({ delivery }) => matches(delivery, outcome, words));
-  const groups = new Map<object, Row[]>();
-  for (const { delivery, siblings, later } of shown) {
-    const key = isGrouped ? siblings : delivery;
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    const attempts = siblings.length;
-    group.push({ delivery, attempt: attempts - later, attempts, isNested: group.length > 0 });
-  }
-  return [...groups.values()].flat();
+  const rowOf = (delivery: Summary, siblings: readonly Summary[], later: number, isNested: boolean): Row => ({
+    delivery,
+    attempt: siblings.length - later,
+    attempts: siblings.length,
+    isNested,
+  });
+  const heads = new Map(
+    [...events.values()].map((siblings) => [
+      siblings,
+      siblings.find(({ replayOf }) => !replayOf) ?? siblings.at(-1),
+    ]),
+  );
+  return placed.flatMap(({ delivery, siblings, later }) => {
+    if (!isGrouped) return [rowOf(delivery, siblings, later, false)];
+    if (heads.get(siblings) !== delivery) return [];
+    return [
+      rowOf(delivery, siblings, later, false),
+      ...siblings.flatMap((other, index) => (other === delivery ? [] : rowOf(other, siblings, index, true))),
+    ];
+  });
 }

@@ -5,9 +5,9 @@ export function useShortcuts(actions: Readonly<Record<string, (event: KeyboardEv
   useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent): void {
       const action = actions[event.key];
-      const isTyping = (event.target as Element).matches('input[type=search], select');
+      const isTyping = (event.target as Element).matches('input[type=search], textarea');
       const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
-      if (!action || isTyping || hasModifier || document.querySelector('dialog[open]')) return;
+      if (!action || isTyping || hasModifier || document.querySelector('dialog')) return;
       event.preventDefault();
       action(event);
     }

@@ -1,17 +1,15 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import type { Case, CaseResult } from '../../../check/case.ts';
-import { NEEDS_COUNT } from '../../../check/cases/dedupe.ts';
 import { casesFor, selectCases } from '../../../check/catalogue.ts';
 import { junitReport } from '../../../check/junit.ts';
+import type { CheckRun } from '../../../check/run.ts';
 import { runCheck } from '../../../check/run.ts';
-import { isSound, neverObserved } from '../../../check/run-cases.ts';
+import { isSound, unfinished } from '../../../check/run-cases.ts';
 import { isLoopbackUrl } from '../../../core/address.ts';
-import { type Answer, succeeded } from '../../../core/answer.ts';
+import { type Answer, mayHaveArrived } from '../../../core/answer.ts';
 import { SECOND } from '../../../core/clock.ts';
-import { messageOf, usageFailure } from '../../../core/errors.ts';
 import { maskUrl } from '../../../core/mask.ts';
 import { Secret, type Secrets } from '../../../core/secret.ts';
+import { printable } from '../../../core/text.ts';
 import { type Diagnosis, NO_DIAGNOSIS } from '../../../diagnose/diagnosis.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import { type Cli, defineCommand } from '../../command.ts';
@@ -24,15 +22,14 @@ import { providerFlag, publicUrlFlag, routeFlag, targetFlag, tlsFlags } from '..
 import { connectTo, networkFailure } from '../../open-client.ts';
 import { confirm } from '../../prompts.ts';
 import { providerNamed } from '../../provider.ts';
-import { answerBodyLines } from '../../render/answer.ts';
-import { diagnosisLines } from '../../render/diagnosis.ts';
 import { withSpinner } from '../../render/spinner.ts';
 import { tableLines } from '../../render/table.ts';
 import { signingSecrets } from '../../secrets/choose.ts';
 import { secretFlags, verifyTokenFlag } from '../../secrets/given.ts';
+import { ofProvider, readFolder } from '../../sending/read-fixtures.ts';
 import { deliveriesOf } from '../../trust.ts';
-import { effectCounter, startReceiver, waitForReceiver } from './receiver.ts';
-import { caseLines, totalLine } from './render.ts';
+import { effectCounter, failureTrigger, startReceiver, waitForReceiver } from './receiver.ts';
+import { printResults, writeReport } from './report.ts';
 
 const DEFAULT_START_WAIT_MS = 30 * SECOND;
 
@@ -55,6 +52,12 @@ const flags = {
     'a command that prints how often $ROLCHAT_EVENT_ID was processed',
     someText,
   ),
+  failOnce: optional(
+    '--fail-once <command>',
+    "a command that makes the receiver's handler fail the next time",
+    someText,
+  ),
+  fixtures: optional('--fixtures <folder>', 'also test with the deliveries saved in this folder', filePath),
   only: list('--only <cases>', 'run only these cases, groups or patterns', someText),
   skip: list('--skip <cases>', 'leave out these cases, groups or patterns', someText),
   strict: toggle('--strict', 'fail on a "should" too'),
@@ -77,60 +80,51 @@ function listCases({ terminal, json }: Cli, cases: readonly Case[]): ExitCode {
     terminal.out.print(
       ...tableLines(
         terminal.out,
-        cases.map(({ id, level, rule }) => [id, level, rule]),
+        cases.map(({ id, level, rule }) => [printable(id), level, rule]),
         ['Case', 'Level', 'Rule'],
       ),
     );
   return EXIT.ok;
 }
 
-async function chooseSecrets(cli: Cli, provider: Provider, options: Options): Promise<Secrets> {
-  const isNamed = options.secret.length + options.secretFile.length > 0 || options.dotenv || options.sandbox;
-  return options.run && !isNamed
-    ? [new Secret(provider.secret.generate())]
-    : (await signingSecrets(cli, provider, options)).secrets;
-}
-
-function writeReport({ context }: Cli, path: string, xml: string): void {
-  try {
-    mkdirSync(dirname(resolve(context.cwd, path)), { recursive: true });
-    writeFileSync(resolve(context.cwd, path), xml);
-  } catch (error) {
-    throw usageFailure(
-      'unwritable_file',
-      `Cannot write ${path}: ${messageOf(error)}`,
-      'Give --junit another path.',
-      error,
-    );
-  }
-}
-
-function printResults(
+async function chooseSecrets(
   cli: Cli,
   provider: Provider,
-  first: Answer,
-  cases: readonly CaseResult[],
-  diagnosis: Diagnosis,
-): void {
-  const { out } = cli.terminal;
-  const ok = isSound(cases);
-  const notObserved = [
-    ...(cases.some(({ actual }) => actual === NEEDS_COUNT) ? ['whether an event is processed once'] : []),
-    ...neverObserved(provider),
-  ];
-  if (cli.json) {
-    cli.terminal.json({ ok, provider: provider.id, cases, diagnosis, notObserved });
-    return;
+  options: Options,
+): Promise<{ secrets: Secrets; isInvented?: true }> {
+  const isNamed = options.secret.length + options.secretFile.length > 0 || options.dotenv || options.sandbox;
+  if (!options.run || isNamed) return { secrets: (await signingSecrets(cli, provider, options)).secrets };
+  const invent = (): Secret => new Secret(provider.secret.generate());
+  // Only where the platform's rotation has an overlap does a receiver need two.
+  return { secrets: provider.management.overlapMs ? [invent(), invent()] : [invent()], isInvented: true };
+}
+
+/** After Ctrl-C, the cases that had not ended are inconclusive. */
+async function collect(
+  { context, terminal }: Cli,
+  run: CheckRun,
+): Promise<{ first?: Answer; results: CaseResult[]; diagnosis: Diagnosis }> {
+  const results: CaseResult[] = [];
+  let first: Answer | undefined;
+  let diagnosis = NO_DIAGNOSIS;
+  try {
+    for await (const step of runCheck(run)) {
+      if (step.event === 'result') results.push(step.result);
+      else if (step.event === 'diagnosis') diagnosis = step.diagnosis;
+      else {
+        first = step.answer;
+        if (step.base)
+          terminal.note(`The receiver refused our sample event, so the cases build on ${step.base.name}.`);
+      }
+    }
+  } catch (error) {
+    if (!context.signal.aborted) throw error;
   }
-  out.print(...caseLines(out, cases), '');
-  const why = [
-    ...answerBodyLines(out, first, 6).map((line) => out.paint.dim(line)),
-    ...diagnosisLines(out, diagnosis),
-  ];
-  if (succeeded(first))
-    out.print(...out.indented(0, `Not observed: ${notObserved.join('; ')}.`, out.paint.dim));
-  else if (why.length > 0) out.print('Why the valid delivery was refused:', ...why, '');
-  out.print(totalLine(out, cases, ok));
+  return {
+    first,
+    diagnosis,
+    results: run.cases.map((each, index) => results[index] ?? unfinished(each, 'the run was interrupted')),
+  };
 }
 
 export const check = defineCommand({
@@ -147,7 +141,21 @@ export const check = defineCommand({
   async run(cli, options, [word]) {
     const { clock, signal } = cli.context;
     const provider = providerNamed(cli, options.provider);
-    const cases = selectCases(casesFor(provider), options.only, options.skip);
+    const report = (results: readonly CaseResult[], diagnosis = NO_DIAGNOSIS): void =>
+      options.junit && !options.list
+        ? writeReport(cli, options.junit, junitReport(provider.id, results, diagnosis))
+        : undefined;
+    // However this run ends, the last one's report must not stand for it.
+    report(
+      casesFor(provider)
+        .slice(0, 1)
+        .map((each) => unfinished(each, 'the run ended before its first case')),
+    );
+    const fixtures =
+      options.fixtures === undefined
+        ? []
+        : ofProvider(cli, provider, await readFolder(cli, options.fixtures));
+    const cases = selectCases(casesFor(provider, fixtures), options.only, options.skip);
     if (options.list) return listCases(cli, cases);
 
     const setting =
@@ -159,7 +167,7 @@ export const check = defineCommand({
       cli.route ? withRoutePath(cli.route.path, setting) : setting,
       clock.now(),
     );
-    const secrets = await chooseSecrets(cli, provider, options);
+    const { secrets, isInvented } = await chooseSecrets(cli, provider, options);
     const transport = await connectTo(
       cli,
       { url, setting, flagName: '--to', cargo: deliveriesOf(provider) },
@@ -183,32 +191,23 @@ export const check = defineCommand({
       publicUrl,
       secret,
       previousSecret,
+      isPreviousInvented: isInvented,
+      failOnce: options.failOnce === undefined ? undefined : failureTrigger(cli, options.failOnce),
       verifyToken,
       countEffects,
       clock,
       signal,
       transport,
     };
-    const results: CaseResult[] = [];
-    let first: Answer | undefined;
-    let diagnosis = NO_DIAGNOSIS;
-    await withSpinner(cli, `Checking ${maskUrl(url)}`, async () => {
-      for await (const step of runCheck({
-        target,
-        cases,
-        isStrict: options.strict,
-        providers: cli.providers,
-      })) {
-        if (step.event === 'first') first = step.answer;
-        else if (step.event === 'result') results.push(step.result);
-        else diagnosis = step.diagnosis;
-      }
-    });
-    if (first && 'error' in first && results.length === 0) throw networkFailure(url, first.error);
+    const { first, results, diagnosis } = await withSpinner(cli, `Checking ${maskUrl(url)}`, () =>
+      collect(cli, { target, cases, fixtures, isStrict: options.strict, providers: cli.providers }),
+    );
+    if (first && 'error' in first && !mayHaveArrived(first.error)) throw networkFailure(url, first.error);
 
-    if (options.junit) writeReport(cli, options.junit, junitReport(provider.id, results, diagnosis));
-    if (receiver?.exitCode !== undefined) receiver.printOutput();
-    printResults(cli, provider, first as Answer, results, diagnosis);
-    return isSound(results) ? EXIT.ok : EXIT.refused;
+    report(results, diagnosis);
+    const hasCrashed = results.some(({ result, actual }) => result !== 'passed' && /\b5\d\d\b/.test(actual));
+    if (hasCrashed || receiver?.exitCode !== undefined) await receiver?.printOutput();
+    printResults(cli, provider, first, results, diagnosis);
+    return signal.aborted ? EXIT.interrupted : isSound(results) ? EXIT.ok : EXIT.refused;
   },
 });

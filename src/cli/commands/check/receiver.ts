@@ -1,4 +1,4 @@
-import { SECOND } from '../../../core/clock.ts';
+import { DAY, rfc3339, SECOND, systemClock } from '../../../core/clock.ts';
 import { unavailableFailure, usageFailure } from '../../../core/errors.ts';
 import { hideSecrets, maskUrl } from '../../../core/mask.ts';
 import type { Secrets } from '../../../core/secret.ts';
@@ -10,14 +10,17 @@ import type { Cli } from '../../command.ts';
 import { companionsOf, SECRET_VARIABLE, secretVariable } from '../../config/variables.ts';
 import { withSpinner } from '../../render/spinner.ts';
 import { verifyingFlags } from '../../secrets/given.ts';
+import { withoutCommands } from './annotations.ts';
+import type { ShellCommand } from './shell.ts';
 import { startShell } from './shell.ts';
 
 const POLL_MS = 50;
+const SHOWN_LINES = 40;
 const COUNT_TIMEOUT_MS = 30 * SECOND;
 
 export interface StartedReceiver {
   exitCode?: number | null;
-  printOutput(): void;
+  printOutput(): Promise<void>;
 }
 
 export async function startReceiver(
@@ -40,6 +43,8 @@ export async function startReceiver(
     ...names.flatMap((name) => [
       [name, current],
       [companionsOf(name).previous, previous],
+      // The project's own .env may hold the end of an old rotation.
+      [companionsOf(name).previousUntil, previous && rfc3339(cli.context.clock.now() + DAY)],
     ]),
     [verifyingFlags.publicKey.env, provider.scheme.publicKeyOf?.(current ?? '')],
     ['PORT', String(portOf(url))],
@@ -47,7 +52,9 @@ export async function startReceiver(
   const shell = startShell(cli.context, command, variables);
   cli.defer(shell.stop);
   const receiver: StartedReceiver = {
-    printOutput() {
+    async printOutput() {
+      // A framework may answer 500 first, and log why a moment later.
+      await systemClock.sleep(2 * POLL_MS);
       const { err } = cli.terminal;
       const text = hideSecrets(shell.output.both, secrets).trim();
       if (text)
@@ -55,8 +62,9 @@ export async function startReceiver(
           err.paint.dim("The end of the receiver's output:"),
           ...text
             .split(/\r?\n/)
-            .slice(-20)
-            .flatMap((line) => err.indented(2, line)),
+            .slice(-SHOWN_LINES)
+            .flatMap((line) => err.indented(2, line))
+            .map(withoutCommands),
         );
     },
   };
@@ -76,7 +84,7 @@ export function waitForReceiver(
     while (!(await isReachable(url))) {
       const hasEnded = receiver?.exitCode !== undefined;
       if (hasEnded || clock.now() >= giveUpAt) {
-        receiver?.printOutput();
+        await receiver?.printOutput();
         const what = hasEnded
           ? `The receiver exited with ${receiver.exitCode} before it listened`
           : `Within ${formatDuration(patienceMs)} nothing listened`;
@@ -93,12 +101,34 @@ export function waitForReceiver(
   });
 }
 
-export function effectCounter({ context }: Cli, command: string): (eventId: string) => Promise<number> {
+async function runFor(
+  { context }: Cli,
+  command: string,
+  eventId: string,
+): Promise<ShellCommand & { exitCode: unknown }> {
+  const shell = startShell(context, command, { ROLCHAT_EVENT_ID: eventId });
+  const exitCode = await Promise.race([
+    shell.ended,
+    context.clock.sleep(COUNT_TIMEOUT_MS, context.signal),
+  ]).finally(shell.stop);
+  return { ...shell, exitCode };
+}
+
+export function failureTrigger(cli: Cli, command: string): (eventId: string) => Promise<void> {
   return async (eventId) => {
-    const shell = startShell(context, command, { ROLCHAT_EVENT_ID: eventId });
-    await Promise.race([shell.ended, context.clock.sleep(COUNT_TIMEOUT_MS, context.signal)]).finally(
-      shell.stop,
-    );
+    const { exitCode, output } = await runFor(cli, command, eventId);
+    if (exitCode !== 0)
+      throw usageFailure(
+        'invalid_value',
+        `The --fail-once command failed, and printed ${quoted(output.both.trim())}.`,
+        "It should make the receiver's handler fail once, and exit with 0.",
+      );
+  };
+}
+
+export function effectCounter(cli: Cli, command: string): (eventId: string) => Promise<number> {
+  return async (eventId) => {
+    const shell = await runFor(cli, command, eventId);
     // The exit code is not judged: `grep -c` prints 0 and exits 1.
     const text = shell.output.stdout.trim();
     if (/^\d+$/.test(text)) return Number(text);

@@ -1,6 +1,8 @@
 import type { CaseResult } from '../../../check/case.ts';
 import { groupOf } from '../../../check/catalogue.ts';
-import { FIRST_WAS_REFUSED } from '../../../check/run-cases.ts';
+import { NEEDS_COUNT } from '../../../check/effects.ts';
+import { FIRST_WAS_REFUSED, sawNothing } from '../../../check/run-cases.ts';
+import { printable } from '../../../core/text.ts';
 import { mark } from '../../render/checks.ts';
 import type { Channel } from '../../render/terminal.ts';
 
@@ -13,10 +15,17 @@ function problemLines(
 ): string[] {
   const { bold, dim } = out.paint;
   return [
-    `  ${mark(out, result === 'failed' ? 'failed' : 'warned')} ${bold(id)} ${dim(`(${level})`)}`,
+    `  ${mark(out, result === 'failed' ? 'failed' : 'warned')} ${bold(printable(id))} ${dim(`(${level})`)}`,
     ...out.indented(6, `${rule}: expected ${expected}, got ${actual}.`),
     ...(next?.fix === fix ? [] : out.indented(6, fix, dim)),
   ];
+}
+
+export function isDedupeUnseen(results: readonly CaseResult[]): boolean {
+  return (
+    results.some(({ id, actual }) => groupOf(id) === 'dedupe' || actual === NEEDS_COUNT) &&
+    !results.some(({ id, result }) => id === 'effects/once' && result !== 'skipped')
+  );
 }
 
 function tally(results: readonly CaseResult[]): string {
@@ -36,11 +45,14 @@ export function caseLines(out: Channel, results: readonly CaseResult[]): string[
     // After a refused first delivery these would all say the same, and bury the one line that matters.
     if (members.every(({ actual }) => actual === FIRST_WAS_REFUSED)) return [];
     const has = (wanted: CaseResult['result']): boolean => members.some(({ result }) => result === wanted);
+    // Any receiver acknowledges a retry. Only a count shows that it did not process it again.
+    const isUnproved =
+      group === 'dedupe' && !results.some(({ id, result }) => id === 'effects/once' && result === 'passed');
     const overall = has('failed')
       ? 'failed'
       : has('warned') || has('inconclusive')
         ? 'warned'
-        : has('passed')
+        : has('passed') && !isUnproved
           ? 'passed'
           : 'skipped';
     const reasons = new Set(
@@ -48,6 +60,7 @@ export function caseLines(out: Channel, results: readonly CaseResult[]): string[
         .filter(({ result }) => result === 'inconclusive' || result === 'skipped')
         .map(({ actual }) => actual),
     );
+    if (isUnproved && reasons.size === 0 && isDedupeUnseen(results)) reasons.add(NEEDS_COUNT);
     return [
       ...out.hanging(
         `${mark(out, overall)} ${group.padEnd(11)}`,
@@ -62,5 +75,10 @@ export function caseLines(out: Channel, results: readonly CaseResult[]): string[
 }
 
 export function totalLine({ paint }: Channel, results: readonly CaseResult[], ok: boolean): string {
-  return (ok ? paint.green : paint.red)(`${ok ? 'PASS' : 'FAIL'}  ${tally(results)}`);
+  const caveat = sawNothing(results)
+    ? '; nothing that was asked for could be observed'
+    : isDedupeUnseen(results)
+      ? '; deduplication was not observed'
+      : '';
+  return (ok ? paint.green : paint.red)(`${ok ? 'PASS' : 'FAIL'}  ${tally(results)}${caveat}`);
 }

@@ -1,9 +1,10 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../../../core/clock.ts';
 import type { Context, Environment } from '../../context.ts';
 
-const KEPT_OUTPUT = 4000;
+const KEPT_OUTPUT = 8000;
 const STOP_GRACE_MS = 2 * SECOND;
 const IS_WINDOWS = process.platform === 'win32';
 
@@ -14,6 +15,27 @@ export interface ShellCommand {
   readonly ended: Promise<number | null>;
   /** Ends the command and whatever it started. */
   stop(): Promise<void>;
+}
+
+function unlessGone<Result>(act: () => Result): Result | undefined {
+  try {
+    return act();
+  } catch {
+    return undefined;
+  }
+}
+
+/** `timeout` and some shells start a process group of their own. On Linux, the session that we began finds those. */
+function groupsOf(session: number): Set<number> {
+  const groups = new Set([session]);
+  for (const pid of process.platform === 'linux'
+    ? readdirSync('/proc').filter((name) => /^\d+$/.test(name))
+    : []) {
+    const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+    const [, , group, ofSession] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    if (Number(ofSession) === session) groups.add(Number(group));
+  }
+  return groups;
 }
 
 /** Runs a command line that the user wrote, in their system's shell. Our own values reach it only as variables. */
@@ -41,12 +63,8 @@ export function startShell({ cwd, env }: Context, command: string, variables: En
 
   function signal(name: 'SIGTERM' | 'SIGKILL'): void {
     if (child.pid === undefined) return;
-    try {
-      if (IS_WINDOWS) spawnSync('taskkill', ['/pid', String(child.pid), '/t', '/f']);
-      else process.kill(-child.pid, name);
-    } catch {
-      // The group has ended already.
-    }
+    if (IS_WINDOWS) spawnSync('taskkill', ['/pid', String(child.pid), '/t', '/f']);
+    else for (const group of groupsOf(child.pid)) unlessGone(() => process.kill(-group, name));
   }
   const kill = (): void => signal('SIGKILL');
   process.once('exit', kill);

@@ -10,11 +10,12 @@ import { bodyJson, deliveryJson } from '../../../history/delivery-json.ts';
 import type { Cli } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
-import { defaulted, optional } from '../../flags/flag.ts';
-import { oneOf, wholeNumber } from '../../flags/parsers.ts';
+import { defaulted, list, optional } from '../../flags/flag.ts';
+import { filePath, oneOf, someText, wholeNumber } from '../../flags/parsers.ts';
 import { findDelivery, openHistory } from '../../open-history.ts';
 import { JsonList, writeInTurn } from '../../render/streaming.ts';
 import { visible } from '../../render/terminal.ts';
+import { exportFixtures } from './export-fixtures.ts';
 import { filterFlags, filterOf, noteOthers } from './filters.ts';
 import { Reading } from './read-all.ts';
 
@@ -57,7 +58,7 @@ function writerFor(cli: Cli, format: 'http' | 'har' | 'curl'): Writer {
 
 export const exportDeliveries = defineCommand({
   name: 'export',
-  summary: 'Print deliveries as raw HTTP, HAR or curl',
+  summary: 'Print deliveries as raw HTTP, HAR or curl, or save them as fixtures',
   argument: {
     syntax: '[id...]',
     description: 'ids, or latest; without any, all that match the filters',
@@ -65,21 +66,40 @@ export const exportDeliveries = defineCommand({
   },
   flags: {
     format: defaulted('--format <format>', 'write them as', oneOf(['http', 'har', 'curl']), 'http'),
+    out: optional('--out <folder>', 'write a fixture for each, with no signature or credential', filePath),
+    redact: list(
+      '--redact <path>',
+      'with --out, also replace this field of the body, as in data.contact.email',
+      someText,
+    ),
     limit: optional('--limit <n>', 'without ids, only the newest so many', wholeNumber(1)),
     ...filterFlags,
   },
   examples: [
     'rolchat history export latest > request.http',
     'rolchat history export --format har --since 1h > deliveries.har',
+    'rolchat history export latest --out test/webhooks',
   ],
 
   async run(cli, options, words) {
+    const { out, redact } = options;
+    if (out === undefined ? redact.length > 0 : options.format !== 'http')
+      throw usageFailure(
+        'conflicting_flags',
+        out === undefined ? '--redact is for fixtures.' : 'A fixture is always raw HTTP.',
+        out === undefined ? 'Add --out <folder>.' : 'Leave out --format.',
+      );
     const history = await openHistory(cli, options);
     const sequences =
       words.length > 0
         ? words.map((word) => sequenceOf(findDelivery(history, word).id) ?? 0)
         : history.sequences(filterOf(options), 'oldest', options.limit);
     const reading = new Reading(cli, history);
+    if (out !== undefined)
+      return (
+        exportFixtures(cli, reading.of(sequences), { out, redact, wereNamed: words.length > 0 }) ||
+        (reading.damaged > 0 ? EXIT.refused : EXIT.ok)
+      );
     const writer = writerFor(cli, options.format);
     for (const delivery of reading.of(sequences)) {
       if (!(await writer.write(delivery, reading.count === 1))) break;

@@ -17,7 +17,7 @@ export const filterFlags = {
   routes: list('--route <paths>', "only these routes'", someText),
   search: optional(
     '--search <text>',
-    'only those with this text in their body, headers or outcome',
+    'only those with this plain text in their body, headers, path or ids',
     someText,
   ),
   allProjects: toggle('--all-projects', "take other projects' deliveries too"),
@@ -43,7 +43,7 @@ export function filterOf({
     eventIds: eventId,
     providers,
     routes,
-    search,
+    search: search === undefined ? [] : [search],
   };
 }
 

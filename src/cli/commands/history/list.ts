@@ -1,10 +1,14 @@
 import { basename } from 'node:path';
-import { printable } from '../../../core/text.ts';
+import { stripVTControlCharacters } from 'node:util';
+import { printable, printableJson } from '../../../core/text.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
 import { deliveryJson } from '../../../history/delivery-json.ts';
+import type { History, HistoryFilter } from '../../../storage/history.ts';
 import type { Cli } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
-import { defaulted } from '../../flags/flag.ts';
+import type { ExitCode } from '../../context.ts';
+import { EXIT } from '../../context.ts';
+import { defaulted, toggle } from '../../flags/flag.ts';
 import { wholeNumber } from '../../flags/parsers.ts';
 import { openHistory } from '../../open-history.ts';
 import { localTime, outcomeText } from '../../render/delivery.ts';
@@ -14,6 +18,8 @@ import { filterFlags, filterOf, isFiltered, noteOthers } from './filters.ts';
 import { Reading } from './read-all.ts';
 
 const PAGE_ROWS = 200;
+const FOLLOW_EVERY_MS = 200;
+const FOLLOW_WIDTHS = [9, 0, 8, 13];
 const HEADINGS = ['Id', 'Received', 'Route', 'Answer', 'Event'];
 
 function* pagesOf<Item>(items: Iterable<Item>): Generator<Item[]> {
@@ -38,15 +44,52 @@ function rowOf({ terminal: { out }, project }: Cli, delivery: RecordedDelivery):
   ];
 }
 
+/** The newest that are there, oldest first, and then each new one until Ctrl-C. */
+async function follow(cli: Cli, history: History, filter: HistoryFilter, limit: number): Promise<ExitCode> {
+  const { clock, signal } = cli.context;
+  const arrivals = history.follow(filter);
+  let batch = [
+    ...new Reading(cli, history).of(history.sequences(filter, 'oldest', limit), { withBody: false }),
+  ];
+  const listed = new Set(batch.map(({ id }) => id));
+  const lineOf = (delivery: RecordedDelivery): string =>
+    cli.json
+      ? printableJson({ event: 'delivery', ...deliveryJson(delivery) })
+      : rowOf(cli, delivery)
+          .map(
+            (cell, column) =>
+              cell +
+              ' '.repeat(Math.max((FOLLOW_WIDTHS[column] ?? 0) - stripVTControlCharacters(cell).length, 0)),
+          )
+          .join('  ');
+  cli.terminal.note('Following the history. Ctrl-C ends it.');
+  while (!signal.aborted) {
+    if (batch.length > 0 && !(await writeInTurn(cli, `${batch.map(lineOf).join('\n')}\n`))) break;
+    await clock.sleep(FOLLOW_EVERY_MS, signal).catch(() => undefined);
+    batch = arrivals().filter(({ id }) => !listed.has(id));
+  }
+  return EXIT.ok;
+}
+
 export const listDeliveries = defineCommand({
   name: 'list',
   summary: 'List deliveries, newest first',
-  flags: { limit: defaulted('--limit <n>', 'list at most this many', wholeNumber(1), '20'), ...filterFlags },
-  examples: ['rolchat history list', 'rolchat history list --outcome failed,rejected --since 2h'],
+  flags: {
+    limit: defaulted('--limit <n>', 'list at most this many', wholeNumber(1), '20'),
+    follow: toggle('--follow', 'list the newest last, and go on listing as they arrive'),
+    ...filterFlags,
+  },
+  examples: [
+    'rolchat history list',
+    'rolchat history list --outcome failed,rejected --since 2h',
+    'rolchat history list --search ola@example.com',
+  ],
 
   async run(cli, options) {
     const { terminal } = cli;
-    const history = await openHistory(cli, options);
+    // A listener that starts later must find the file that is being followed.
+    const history = await openHistory(cli, { ...options, create: options.follow });
+    if (options.follow) return follow(cli, history, filterOf(options), options.limit);
     const reading = new Reading(cli, history);
     const json = cli.json ? new JsonList(cli, ['deliveries']) : undefined;
     const sequences = history.sequences(filterOf(options), 'newest', options.limit);

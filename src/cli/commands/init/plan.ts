@@ -10,6 +10,7 @@ import type { Context } from '../../context.ts';
 import { readText } from '../../files.ts';
 import { wouldBeCommitted } from '../../git.ts';
 import type { Answers } from './questions.ts';
+import type { StarterLanguage } from './starters.ts';
 import { CLAIMS_FOLDER, STARTERS, starterFile } from './starters.ts';
 import { workflowFile } from './workflow.ts';
 
@@ -88,6 +89,18 @@ export function checkWords({ receiver }: Answers): string[] {
   return ['rolchat', 'check', '--run', receiver ? STARTERS[receiver].command : USUAL_START];
 }
 
+/** Each starter prints "handled" and the event's id, which lets the workflow see an event that is processed twice. */
+function countingWords(receiver: StarterLanguage): string[] {
+  return [
+    'rolchat',
+    'check',
+    '--run',
+    `${STARTERS[receiver].command} > receiver.log`,
+    '--count-effects',
+    'grep -c "handled $ROLCHAT_EVENT_ID" receiver.log',
+  ];
+}
+
 export async function planFiles(
   context: Context,
   answers: Answers,
@@ -100,6 +113,8 @@ export async function planFiles(
     ...ignoreRules(context, place.secretFile ?? place.dotenv, answers),
     ...(await secretFile(context, place, secret)),
     ...(receiver ? [starterFile(context.cwd, receiver, answers.target)] : []),
-    ...(ci ? [workflowFile(context.cwd, receiver, checkWords(answers))] : []),
+    ...(ci
+      ? [workflowFile(context.cwd, receiver, receiver ? countingWords(receiver) : checkWords(answers))]
+      : []),
   ];
 }

@@ -9,22 +9,22 @@ import { startListener } from '../../../listen/listener.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT, type ExitCode } from '../../context.ts';
 import { readText } from '../../files.ts';
-import { type ListenOptions, listenFlags } from '../../flags/listening.ts';
+import { LISTEN_FLAG_GROUPS, type ListenOptions, listenFlags } from '../../flags/listening.ts';
 import { commandLine } from '../../render/command-line.ts';
 import { SECRET_SOURCES } from '../../secrets/given.ts';
 import { untilAborted } from '../../until-stopped.ts';
 import { openAdmin } from './administer.ts';
 import { printBanner, triggerLine, urlOf } from './banner.ts';
-import { openInspector } from './inspect.ts';
+import { openInBrowser, openInspector } from './inspect.ts';
 import { sparingly } from './notices.ts';
 import { openRoutes, openState } from './open-routes.ts';
 import { planRoutes } from './plan.ts';
-import { deliveryPrinter } from './printer.ts';
-import { attemptPrinter, noteStranded } from './queueing.ts';
+import { printerFor } from './printer.ts';
+import { noteStranded, reportBacklog } from './queueing.ts';
 
 /** Counts verified deliveries, for `--exit-after` and `--timeout`. */
 function watchForEnd(
-  { context: { clock, signal } }: Cli,
+  { context: { clock, signal }, terminal }: Cli,
   { exitAfter, timeout }: ListenOptions,
 ): { count(delivery: RecordedDelivery): void; ended(): Promise<ExitCode> } {
   const enough = new AbortController();
@@ -39,7 +39,11 @@ function watchForEnd(
         untilAborted(enough.signal),
         ...(timeout === undefined ? [] : [clock.sleep(timeout)]),
       ]);
-      if (signal.aborted || verified >= (exitAfter ?? 1)) return EXIT.ok;
+      if (verified >= (exitAfter ?? 1) || (signal.aborted && exitAfter === undefined)) return EXIT.ok;
+      if (signal.aborted) {
+        terminal.note(`Stopped after ${verified} of ${exitAfter} deliveries.`);
+        return EXIT.interrupted;
+      }
       const message = `${verified} of ${exitAfter ?? 1} deliveries passed verification within ${formatDuration(timeout ?? 0)}.`;
       throw new Failure(
         'refused',
@@ -72,8 +76,9 @@ async function bindingFor(
 
 export const listen = defineCommand({
   name: 'listen',
-  summary: 'Receive webhooks, show every check, and forward them',
+  summary: 'Receive webhooks, show their checks, and forward them',
   flags: listenFlags,
+  flagGroups: LISTEN_FLAG_GROUPS,
   examples: [
     'rolchat listen',
     'rolchat listen --forward-to 3000 --inspect',
@@ -87,27 +92,26 @@ export const listen = defineCommand({
     // Ctrl-S must not stop the receiving.
     cli.context.neverBlockOnOutput?.();
     const state = await openState(cli, options);
-    const printAttempt = options.quiet ? undefined : attemptPrinter(cli);
+    // `verify` needs the delivery on disk, and never takes the development secret.
+    const canVerify = options.store !== 'memory' && !plans[0].found?.isDevelopment;
+    const verifyLine = (id: string): string => commandLine(cli, ['verify', id], SECRET_SOURCES);
+    const printer = options.quiet ? undefined : printerFor(cli, options, canVerify ? verifyLine : undefined);
     const opened = await openRoutes(cli, options, plans, state, {
       warn: sparingly(cli, (text) => terminal.warn(text)),
       onAttempt(route, attempt) {
-        printAttempt?.(route, attempt);
+        printer?.attempt(route, attempt);
         if (attempt.result) admin?.metrics.timeForwarding(route, attempt.result);
       },
     });
     const { routes, strays, engine, workers } = opened;
     const admin = options.adminPort === undefined ? undefined : await openAdmin(cli, options, plans, opened);
 
-    // `verify` needs the delivery on disk, and never takes the development secret.
-    const canVerify = options.store !== 'memory' && !plans[0].found?.isDevelopment;
-    const verifyLine = (id: string): string => commandLine(cli, ['verify', id], SECRET_SOURCES);
-    const print = options.quiet ? undefined : deliveryPrinter(cli, canVerify ? verifyLine : undefined);
     const note = sparingly(cli, (text) => (options.quiet ? undefined : terminal.note(text)));
     const end = watchForEnd(cli, options);
     let inspector: Inspector | undefined;
     function show(delivery: RecordedDelivery): void {
-      print?.(delivery);
-      inspector?.announce(delivery);
+      printer?.delivery(delivery);
+      inspector?.announce();
       admin?.metrics.countDelivery(delivery);
       end.count(delivery);
     }
@@ -127,11 +131,12 @@ export const listen = defineCommand({
     cli.defer(close);
 
     const trigger = triggerLine(cli, plans, origin);
-    if (options.inspect && 'historyOf' in state) {
+    if ((options.inspect || options.open) && 'historyOf' in state) {
       const listenerUrl = plans.length > 1 ? `${origin}/` : urlOf(origin, plans[0]);
       inspector = await openInspector(cli, options, {
         state,
         routes,
+        engine,
         listenerUrl,
         triggerLine: trigger,
         onReplay: show,
@@ -140,6 +145,8 @@ export const listen = defineCommand({
     }
     noteStranded(cli, plans, (await engine?.tallies()) ?? []);
     printBanner(cli, plans, { origin, adminUrl: admin?.url, inspectorUrl: inspector?.url, trigger });
+    if (inspector && options.open) openInBrowser(cli, inspector.oneTimeUrl());
+    if (engine && workers.length > 0 && printer && !cli.json) reportBacklog(cli, engine, plans);
     for (const worker of workers) worker.start();
     return end.ended();
   },

@@ -1,5 +1,8 @@
 import { usageFailure } from '../../../core/errors.ts';
+import { maskUrl } from '../../../core/mask.ts';
 import { pathOf, queryOf } from '../../../core/request.ts';
+import type { Secrets } from '../../../core/secret.ts';
+import { diagnose } from '../../../diagnose/diagnose.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
 import type { Inspector } from '../../../inspector/inspector.ts';
 import type { InspectorSource } from '../../../inspector/source.ts';
@@ -7,15 +10,17 @@ import type { Replayer } from '../../../listen/replay.ts';
 import { replayDelivery } from '../../../listen/replay.ts';
 import type { Route } from '../../../listen/route.ts';
 import { matcher } from '../../../listen/router.ts';
-import { unsigned } from '../../../providers/unsigned.ts';
+import type { QueueEngine } from '../../../queue/job.ts';
 import type { History } from '../../../storage/history.ts';
 import type { StoredState } from '../../../storage/listener-state.ts';
 import type { Cli } from '../../command.ts';
 import type { ListenOptions } from '../../flags/listening.ts';
-import { findDelivery } from '../../open-history.ts';
 import { replayRoutes, storedRouteOf } from '../../receiving/replay-routes.ts';
 
-export interface Inspected extends Pick<InspectorSource, 'listenerUrl' | 'triggerLine'> {
+export interface Inspected {
+  readonly listenerUrl: string;
+  readonly triggerLine: string;
+  readonly engine?: QueueEngine;
   readonly state: StoredState;
   readonly routes: readonly Route[];
   onReplay(delivery: RecordedDelivery): void;
@@ -54,26 +59,51 @@ export async function openInspector(
   inspected: Inspected,
 ): Promise<Inspector> {
   const { startInspector } = await import('../../../inspector/inspector.ts');
-  const { state, listenerUrl, triggerLine, onReplay } = inspected;
+  const { state, routes, engine, listenerUrl, triggerLine, onReplay } = inspected;
   const { clock, signal } = cli.context;
   const history = state.historyOf(cli.project);
   const replayer = { state, history, clock, signal, routeOf: routesFor(cli, options, inspected, history) };
   const source: InspectorSource = {
-    listenerUrl,
-    triggerLine,
-    providers: [...cli.providers, unsigned],
-    list: (limit) => history.list(limit),
-    countOthers: () => history.countOthers(),
-    find: (id) => history.find(id),
-    async replay(id, changes) {
-      const replayed = await replayDelivery(replayer, findDelivery(history, id), {
-        ...changes,
-        mode: 'chosen',
-      });
-      if (!('delivery' in replayed)) throw usageFailure('not_replayable', `${id} carries no event.`, '');
+    listener: {
+      url: listenerUrl,
+      triggerLine,
+      routes: routes.map(({ path, receiver, target }) => ({
+        path,
+        provider: receiver.provider.name,
+        target: target && maskUrl(target),
+      })),
+      isInMemory: options.store === 'memory',
+    },
+    providers: cli.providers,
+    history,
+    project: cli.project,
+    queue: engine,
+    async diagnose(delivery, pace) {
+      const { provider, secrets } = (await replayer.routeOf(delivery, 'chosen')).receiver;
+      return diagnose(
+        {
+          provider,
+          providers: cli.providers,
+          request: delivery.request,
+          secrets: secrets.held().secrets as Secrets,
+        },
+        pace,
+      );
+    },
+    async replay(delivery, changes) {
+      const replayed = await replayDelivery(replayer, delivery, { ...changes, mode: 'chosen' });
+      if (!('delivery' in replayed))
+        throw usageFailure('not_replayable', `${delivery.id} carries no event.`, '');
       onReplay(replayed.delivery);
-      return findDelivery(history, replayed.delivery.id);
+      return replayed.delivery;
     },
   };
   return startInspector(source, options.inspectPort);
+}
+
+export function openInBrowser({ terminal }: Cli, url: string): void {
+  const warn = (): void => terminal.warn("No browser could be opened. Use the inspector's link above.");
+  import('open')
+    .then(({ default: open }) => open(url))
+    .then((child) => child.on('error', warn).on('exit', (code) => code && warn()), warn);
 }

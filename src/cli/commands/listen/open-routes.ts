@@ -48,12 +48,12 @@ export interface Observers {
 /** It closes with the command. */
 export async function openState(
   cli: Cli,
-  { store, inspect }: ListenOptions,
+  { store, inspect, open }: ListenOptions,
 ): Promise<ListenerState | StoredState> {
   const { clock } = cli.context;
   // The inspector needs a history to show.
   const state =
-    store !== 'memory' || inspect
+    store !== 'memory' || inspect || open
       ? await sqliteState(store === 'memory' ? undefined : cli.stateDir, clock)
       : memoryState(clock);
   cli.defer(state.close);

@@ -1,21 +1,96 @@
-import { count, MB } from '../../../core/units.ts';
+import { isUnsigned } from '../../../core/checks.ts';
+import { SECOND } from '../../../core/clock.ts';
+import { maskUrl } from '../../../core/mask.ts';
+import { printable, shorten } from '../../../core/text.ts';
+import { count, formatDuration, MB } from '../../../core/units.ts';
 import type { RecordedDelivery } from '../../../history/delivery.ts';
-import { deliveryJson } from '../../../history/delivery-json.ts';
+import { answerJson, bodyJson, deliveryJson } from '../../../history/delivery-json.ts';
+import type { QueueAttempt } from '../../../queue/worker.ts';
 import type { Cli } from '../../command.ts';
-import { deliveryLines } from '../../render/delivery.ts';
+import type { ListenOptions } from '../../flags/listening.ts';
+import { answerSummary, statusText } from '../../render/answer.ts';
+import { bodyLines } from '../../render/body.ts';
+import { briefLines, isFailure } from '../../render/brief-delivery.ts';
+import { mark } from '../../render/checks.ts';
+import { clockTime, deliveryLines } from '../../render/delivery.ts';
 import type { Channel } from '../../render/terminal.ts';
+import type { Kind } from './bursts.ts';
+import { Bursts } from './bursts.ts';
+import { sparingly } from './notices.ts';
 
 const MAX_UNREAD_BYTES = 4 * MB;
 
-export const isBehind = ({ stream }: Channel): boolean => stream.writableLength > MAX_UNREAD_BYTES;
+export interface Printer {
+  delivery(delivery: RecordedDelivery): void;
+  attempt(route: string, attempt: QueueAttempt): void;
+}
 
-/** Prints deliveries. When the reader falls behind, lines are dropped and counted: receiving must not wait for it. */
-export function deliveryPrinter(
-  { terminal, json }: Cli,
+function kindOf(delivery: RecordedDelivery): Kind {
+  const { status, outcome, reason = '', checks } = delivery;
+  if (!isFailure(delivery))
+    return { words: isUnsigned(delivery) ? `${outcome} unverified` : outcome, isFailure: false };
+  // A check's own reason holds figures, and text that the sender chose.
+  const check = checks.find(({ result }) => result === 'failed');
+  const why = check
+    ? `${check.name}: ${check.code.replace('_', ' ')}`
+    : outcome === 'failed'
+      ? reason
+      : statusText(status);
+  return { words: `${outcome} with ${status} (${why})`, isFailure: true };
+}
+
+function attemptJson(route: string, { job: { id, eventId, attempts }, fate, result }: QueueAttempt): object {
+  return {
+    event: 'attempt',
+    id,
+    route,
+    eventId: eventId ?? null,
+    state: fate.state === 'done' ? 'delivered' : fate.state,
+    attempts: attempts + (result ? 1 : 0),
+    problem: 'problem' in fate ? fate.problem : undefined,
+    app: result?.app && { url: maskUrl(result.app.url), ...answerJson(result.app.answer) },
+  };
+}
+
+function attemptLines(out: Channel, { job, fate, result }: QueueAttempt, nowMs: number): string[] {
+  const event = printable(shorten(job.eventId ?? job.eventType ?? '', 40));
+  const lead = `${out.paint.dim(clockTime(nowMs))}  ${mark(out, fate.state === 'done' ? 'passed' : 'failed')} app  `;
+  if (fate.state === 'done')
+    return [
+      lead +
+        [result?.app && answerSummary(out, result.app.answer), event, out.paint.dim(job.id)]
+          .filter(Boolean)
+          .join('  '),
+    ];
+  const next =
+    'dueAtMs' in fate
+      ? `due again in ${formatDuration(Math.max(Math.round((fate.dueAtMs - nowMs) / SECOND), 1) * SECOND)}`
+      : fate.state;
+  return out.hanging(
+    lead,
+    17,
+    `${[job.id, event].filter(Boolean).join(' ')}: ${fate.problem}; ${next}`,
+    out.paint.red,
+  );
+}
+
+/** When the reader falls behind, lines are dropped and counted: receiving must not wait for it. */
+export function printerFor(
+  cli: Cli,
+  { verbose, printBody }: ListenOptions,
   verifyLine?: (id: string) => string,
-): (delivery: RecordedDelivery) => void {
+): Printer {
+  const {
+    terminal,
+    json,
+    context: { clock },
+  } = cli;
   const { out } = terminal;
+  const bursts = verbose || printBody ? undefined : new Bursts(out, clock);
+  cli.defer(() => bursts?.flush());
+  const note = sparingly(cli, (text) => terminal.note(text));
   let dropped = 0;
+  let wasOpen = true;
 
   function reportDropped(): void {
     if (json) terminal.jsonLine({ event: 'dropped', count: dropped });
@@ -26,11 +101,39 @@ export function deliveryPrinter(
       );
     dropped = 0;
   }
+  const isBehind = (): boolean => dropped > 0 || out.stream.writableLength > MAX_UNREAD_BYTES;
 
-  return (delivery) => {
-    if (dropped > 0 || isBehind(out)) {
-      if (dropped++ === 0) out.stream.once('drain', reportDropped);
-    } else if (json) terminal.jsonLine({ event: 'delivery', ...deliveryJson(delivery) });
-    else out.print('', ...deliveryLines(out, delivery, { verifyLine }));
+  function print(delivery: RecordedDelivery): void {
+    const isOpen = verbose || isFailure(delivery);
+    const lines = isOpen ? deliveryLines(out, delivery, { verifyLine }) : briefLines(out, delivery);
+    const body = printBody ? bodyLines(out, delivery.request) : [];
+    out.printAll([...(isOpen || wasOpen ? [''] : []), ...lines, ...body]);
+    wasOpen = isOpen || body.length > 0;
+    if (!isOpen) for (const text of delivery.notes) note(text);
+  }
+
+  return {
+    delivery(delivery) {
+      if (isBehind()) {
+        if (dropped++ === 0) out.stream.once('drain', reportDropped);
+      } else if (json)
+        terminal.jsonLine({
+          event: 'delivery',
+          ...deliveryJson(delivery),
+          ...(printBody && bodyJson(delivery.request.body)),
+        });
+      else if (bursts?.admits(kindOf(delivery), delivery.id) ?? true) print(delivery);
+    },
+
+    attempt(route, attempt) {
+      const { fate, job } = attempt;
+      const kind =
+        fate.state === 'done'
+          ? { words: 'delivered to the app', isFailure: false }
+          : { words: `not delivered (${fate.problem})`, isFailure: true };
+      if (isBehind()) return;
+      if (json) terminal.jsonLine(attemptJson(route, attempt));
+      else if (bursts?.admits(kind, job.id) ?? true) out.printAll(attemptLines(out, attempt, clock.now()));
+    },
   };
 }

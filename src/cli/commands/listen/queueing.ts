@@ -1,12 +1,9 @@
-import { SECOND } from '../../../core/clock.ts';
+import { SECOND, systemClock } from '../../../core/clock.ts';
 import { messageOf } from '../../../core/errors.ts';
-import { maskUrl } from '../../../core/mask.ts';
-import { printable } from '../../../core/text.ts';
-import { count, formatDuration } from '../../../core/units.ts';
-import { answerJson } from '../../../history/delivery-json.ts';
+import { count } from '../../../core/units.ts';
 import { ANY_PATH } from '../../../history/stored-route.ts';
 import type { QueueEngine, Tally } from '../../../queue/job.ts';
-import type { QueueAttempt } from '../../../queue/worker.ts';
+import { JOB_STATES } from '../../../queue/job.ts';
 import type { ListenerState, StoredState } from '../../../storage/listener-state.ts';
 import type { RedisStore } from '../../../storage/redis-store.ts';
 import type { Cli } from '../../command.ts';
@@ -14,10 +11,11 @@ import type { ListenOptions } from '../../flags/listening.ts';
 import { connectToBullQueue } from '../../receiving/shared-store.ts';
 import { clockTime } from '../../render/delivery.ts';
 import type { RoutePlan } from './plan.ts';
-import { isBehind } from './printer.ts';
 
 /** No sender is waiting, so the app gets longer than any would give it. */
 export const QUEUED_TIMEOUT_MS = 30 * SECOND;
+
+const LOOK_EVERY_MS = SECOND;
 
 /** With Redis, BullMQ is loaded only where there is a queue to see. It closes with the command. */
 export async function openQueueEngine(
@@ -68,44 +66,33 @@ export function noteStranded(
   }
 }
 
-export function attemptPrinter({
-  terminal,
-  json,
-  context: { clock },
-}: Cli): (route: string, attempt: QueueAttempt) => void {
-  const { out } = terminal;
-  return (route, { job: { id, eventId, eventType, attempts }, fate, result }) => {
-    if (isBehind(out)) return;
-    const state = fate.state === 'done' ? 'delivered' : fate.state;
-    const problem = 'problem' in fate ? fate.problem : undefined;
-    if (json) {
-      const app = result?.app && { url: maskUrl(result.app.url), ...answerJson(result.app.answer) };
-      terminal.jsonLine({
-        event: 'attempt',
-        id,
-        route,
-        eventId: eventId ?? null,
-        state,
-        attempts: attempts + (result ? 1 : 0),
-        problem,
-        app,
+/** Says what waits whenever that has changed. An event that is delivered at once is not seen waiting. */
+export function reportBacklog(cli: Cli, engine: QueueEngine, plans: readonly RoutePlan[]): void {
+  const { out } = cli.terminal;
+  const scopes = plans.map(({ stored }) => stored.scope);
+  let said = '';
+  let looking: Promise<void> | undefined;
+  async function look(): Promise<void> {
+    const tallies = (await engine.tallies()).filter(({ route }) => scopes.includes(route.scope));
+    const words = JOB_STATES.flatMap((state) => {
+      const total = tallies.reduce((sum, each) => sum + (each.state === state ? each.count : 0), 0);
+      return total > 0 ? `${total} ${state}` : [];
+    }).join(', ');
+    if (words !== said)
+      out.print(
+        `${out.paint.dim(clockTime(cli.context.clock.now()))}  ${words ? out.paint.yellow(`Queue: ${words}`) : out.paint.green('Queue: nothing waits')}`,
+      );
+    said = words;
+  }
+  const stop = systemClock.repeat(LOOK_EVERY_MS, () => {
+    looking ??= look()
+      .catch(() => undefined)
+      .finally(() => {
+        looking = undefined;
       });
-      return;
-    }
-    const next =
-      'dueAtMs' in fate
-        ? `; due again in ${formatDuration(Math.max(Math.round((fate.dueAtMs - clock.now()) / SECOND), 1) * SECOND)}`
-        : '';
-    const outcome = problem
-      ? out.paint.red(printable(`${state}: ${problem}${next}`))
-      : out.paint.green(`delivered: ${result?.status}`);
-    out.print(
-      [
-        out.paint.dim(clockTime(clock.now())),
-        printable([route, eventType, eventId].filter(Boolean).join('  ')),
-        outcome,
-        out.paint.dim(id),
-      ].join('  '),
-    );
-  };
+  });
+  cli.defer(() => {
+    stop();
+    return looking;
+  });
 }

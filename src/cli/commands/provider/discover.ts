@@ -1,6 +1,7 @@
 import { Failure, usageFailure } from '../../../core/errors.ts';
-import { maskUrl } from '../../../core/mask.ts';
+import { MASK, maskUrl } from '../../../core/mask.ts';
 import type { WireRequest } from '../../../core/request.ts';
+import { header } from '../../../core/request.ts';
 import { PublicKey, type Secret } from '../../../core/secret.ts';
 import { listed, printableJson } from '../../../core/text.ts';
 import { placesLike } from '../../../discover/clues.ts';
@@ -16,7 +17,7 @@ import { unsigned } from '../../../providers/unsigned.ts';
 import { problemWith } from '../../../signing/scheme.ts';
 import { captureArgument, captureFlags } from '../../captures/flags.ts';
 import type { FoundCapture } from '../../captures/read-capture.ts';
-import { readCapture } from '../../captures/read-capture.ts';
+import { readEntries } from '../../captures/read-capture.ts';
 import type { Cli } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
@@ -41,7 +42,8 @@ function notesOn({ recipe, signedUrl }: Discovery, suggestions: Record<'id' | 't
   return [
     signedUrl &&
       `The sender signed ${maskUrl(signedUrl)}. Give that to "listen" with --public-url, and to "verify" with --url.`,
-    recipe?.bodyUnsigned && 'The body is not signed, so whoever has seen one request can send any body.',
+    (recipe?.bodyUnsigned || recipe?.algorithm === 'token') &&
+      'The body is not signed, so whoever has seen one request can send any body.',
     recipe?.timestamp &&
       `A request over ${ASSUMED_TOLERANCE_SECONDS} s old will be refused. If the sender's retries keep their first timestamp, set "tolerance" to "none".`,
     suggestions.id.length > 0 &&
@@ -50,15 +52,22 @@ function notesOn({ recipe, signedUrl }: Discovery, suggestions: Record<'id' | 't
   ].filter((note) => typeof note === 'string');
 }
 
-function hintsOn({ isCutShort, tried }: Discovery, { request, stored, notes }: FoundCapture): string[] {
+function hintsOn(
+  { isCutShort, tried }: Discovery,
+  { request, stored, notes, doubt }: FoundCapture,
+): string[] {
   const masked = stored?.delivery.masked?.headers ?? [];
+  const tokenPlace = [masked[0], header(request, masked[0] ?? '')?.replace(MASK, '{}')]
+    .join(': ')
+    .replace(/: \{\}$/, '');
   return [
+    doubt,
     ...notes,
     isCutShort &&
       'The search stopped at its limit, before the longest messages. A request with a smaller body gets further.',
     tried.length === 1 && 'No header holds anything that could be an HMAC.',
     masked.length > 0 &&
-      `The history has masked ${listed(masked, 'and')}. If the proof is there, give the request as a file. A header that holds the secret itself has the recipe {"signature": "${masked[0]}", "algorithm": "token"}.`,
+      `The history has masked ${listed(masked, 'and')}. If the proof is there, give that header's value with -H. A header that holds the secret itself has the recipe {"signature": "${tokenPlace}", "algorithm": "token"}.`,
     !URL.canParse(request.url) && 'If the sender signs its URL, give that with --url.',
     'Check the secret, and that the body has its exact bytes. Plain hashes, public keys and sorted fields are not searched for.',
   ].filter((hint) => typeof hint === 'string');
@@ -104,7 +113,7 @@ export const discoverCommand = defineCommand({
 
   async run(cli, options, [source]) {
     const { terminal, json } = cli;
-    const capture = await readCapture(cli, source, options);
+    const capture = (await readEntries(cli, source, options)).at(-1) as FoundCapture;
     const { request } = capture;
     const given = (await givenSecrets(cli, unsigned, options))?.secrets ?? [];
     const keys = options.publicKey.map((key) => new PublicKey(key));

@@ -3,8 +3,9 @@ import { usageFailure } from '../../../core/errors.ts';
 import { maskUrl } from '../../../core/mask.ts';
 import { printable, quoted } from '../../../core/text.ts';
 import { count } from '../../../core/units.ts';
-import type { Change, JobState, QueueEngine, QueueEntry, Tally } from '../../../queue/job.ts';
+import type { Change, JobState, QueueEngine, QueueEntry } from '../../../queue/job.ts';
 import { JOB_STATES } from '../../../queue/job.ts';
+import { entriesOf, talliesFor } from '../../../queue/listing.ts';
 import { sqliteState } from '../../../storage/listener-state.ts';
 import { stateFilePath } from '../../../storage/state-file.ts';
 import type { Cli, CommandGroup } from '../../command.ts';
@@ -46,35 +47,6 @@ async function openEngine(cli: Cli, options: OptionsOf<typeof storeFlags>): Prom
   return state.queue;
 }
 
-/** Those that need a person come first. */
-async function talliesFor(
-  { project }: Cli,
-  engine: QueueEngine,
-  takesAll: boolean,
-  states: readonly JobState[] = [],
-): Promise<Tally[]> {
-  return (await engine.tallies())
-    .filter(
-      ({ route, state }) =>
-        (takesAll || !project || !route.project || route.project === project) &&
-        (states.length === 0 || states.includes(state)),
-    )
-    .sort((left, right) => JOB_STATES.indexOf(right.state) - JOB_STATES.indexOf(left.state));
-}
-
-async function* entriesOf(
-  { context }: Cli,
-  engine: QueueEngine,
-  tallies: readonly Tally[],
-): AsyncGenerator<QueueEntry> {
-  for (const { route, state } of tallies) {
-    for await (const entry of engine.entries(route, state)) {
-      if (context.signal.aborted) return;
-      yield entry;
-    }
-  }
-}
-
 function entryJson({
   id,
   route,
@@ -112,13 +84,13 @@ const listJobs = defineCommand({
   async run(cli, options) {
     const { terminal } = cli;
     const engine = await openEngine(cli, options);
-    const tallies = await talliesFor(cli, engine, options.allProjects, options.state);
+    const tallies = await talliesFor(engine, options.allProjects ? undefined : cli.project, options.state);
     const totalOf = (state: JobState): number =>
       tallies.reduce((sum, tally) => sum + (tally.state === state ? tally.count : 0), 0);
     const json = cli.json ? new JsonList(cli, ['entries']) : undefined;
     const rows: string[][] = [];
     let left = options.limit ?? (json ? Number.POSITIVE_INFINITY : 50);
-    for await (const entry of entriesOf(cli, engine, tallies)) {
+    for await (const entry of entriesOf(engine, cli.context.signal, tallies)) {
       const { id, state, attempts, receivedAtMs, route, eventId = '', problem = '' } = entry;
       if (json) await json.add(entryJson(entry));
       else
@@ -204,7 +176,11 @@ const retry = defineCommand({
     const engine = await openEngine(cli, options);
     const ids = [...named];
     if (options.all)
-      for await (const { id } of entriesOf(cli, engine, await talliesFor(cli, engine, options.allProjects)))
+      for await (const { id } of entriesOf(
+        engine,
+        cli.context.signal,
+        await talliesFor(engine, options.allProjects ? undefined : cli.project),
+      ))
         ids.push(id);
     const how = { isTrusted: !options.all || options.signHeld, target: options.to && maskUrl(options.to) };
     return changeEach(

@@ -3,7 +3,7 @@ import { formatCapture } from '../../../capture/raw-http.ts';
 import { usageFailure } from '../../../core/errors.ts';
 import { maskHeaders } from '../../../core/mask.ts';
 import type { Header, WireRequest } from '../../../core/request.ts';
-import { printable, unambiguousBytes, visibleBytes } from '../../../core/text.ts';
+import { partOf, printable, unambiguousBytes, visibleBytes } from '../../../core/text.ts';
 import { count, KB } from '../../../core/units.ts';
 import { bodyJson } from '../../../history/delivery-json.ts';
 import type { Provider } from '../../../providers/provider.ts';
@@ -29,9 +29,12 @@ type Format = (typeof FORMATS)[number];
 
 /** Both ends of a long string, since the end is where a stray newline hides. */
 function canonicalText(signed: Buffer): string {
-  const text = unambiguousBytes(signed);
-  if (text.length <= SHOWN_BYTES) return text;
-  return `${text.slice(0, SHOWN_BYTES / 2).toWellFormed()} … ${text.slice(-200).toWellFormed()}`;
+  if (signed.length <= SHOWN_BYTES) return unambiguousBytes(signed);
+  const [start, end] = [
+    partOf(signed, 0, SHOWN_BYTES / 2),
+    partOf(signed, signed.length - 200, signed.length),
+  ];
+  return `${unambiguousBytes(start)} … ${unambiguousBytes(end)}`;
 }
 
 function printForPerson(

@@ -1,6 +1,7 @@
 import { usageFailure } from '../../../core/errors.ts';
 import { parseJson } from '../../../core/json.ts';
 import type { Provider } from '../../../providers/provider.ts';
+import type { OutgoingEvent } from '../../../send/outgoing.ts';
 import { sampleEvent } from '../../../send/sample-event.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT, type ExitCode } from '../../context.ts';
@@ -58,11 +59,12 @@ export const trigger = defineCommand({
       options.data === undefined ? options.set : [{ path: 'data', value: options.data }, ...options.set];
     const changes = { id: options.eventId, set, remove: options.remove, headers: options.header };
     let isFirst = true;
-    return sendEvents(cli, provider, options, () => {
+    const next = (): OutgoingEvent => {
       const event = sampleEvent(provider, type, cli.context.clock.now(), changes);
       if (isFirst) for (const note of event.notes) cli.terminal.note(note);
       isFirst = false;
       return event;
-    });
+    };
+    return sendEvents(cli, provider, options, [{ next }]);
   },
 });

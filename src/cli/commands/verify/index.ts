@@ -1,72 +1,80 @@
 import { checkOf } from '../../../core/checks.ts';
-import { SECOND, unixSeconds } from '../../../core/clock.ts';
+import { rfc3339, SECOND } from '../../../core/clock.ts';
 import { usageFailure } from '../../../core/errors.ts';
+import type { WireRequest } from '../../../core/request.ts';
 import { diagnose, isRightDigest, type Question } from '../../../diagnose/diagnose.ts';
-import { type Diagnosis, NO_DIAGNOSIS } from '../../../diagnose/diagnosis.ts';
-import type { Provider } from '../../../providers/provider.ts';
+import { NO_DIAGNOSIS } from '../../../diagnose/diagnosis.ts';
 import { type CaptureVerdict, judgeCapture } from '../../../receive/judge-capture.ts';
 import { captureArgument, captureFlags } from '../../captures/flags.ts';
-import { readCapture } from '../../captures/read-capture.ts';
+import type { Entry } from '../../captures/read-capture.ts';
+import { readEntries } from '../../captures/read-capture.ts';
 import { type Cli, defineCommand } from '../../command.ts';
 import { EXIT } from '../../context.ts';
 import { optional } from '../../flags/flag.ts';
 import { someText, time } from '../../flags/parsers.ts';
 import { providerFlag } from '../../flags/shared.ts';
-import { mark, trailLines } from '../../render/checks.ts';
-import { diagnosisLines } from '../../render/diagnosis.ts';
+import type { SecretOptions } from '../../secrets/given.ts';
 import { secretFlags, verifyingFlags } from '../../secrets/given.ts';
+import type { Choice } from './choose-provider.ts';
 import { chooseProvider } from './choose-provider.ts';
+import type { Report } from './report.ts';
+import { printReport, skewNote, skewOf } from './report.ts';
 
 /** Leaves room for the step that is under way, so that any body is done within 5 s. */
 const SEARCH_TIME_MS = 2.5 * SECOND;
 
-interface Report {
-  readonly provider: Provider;
+interface Judged extends Choice {
+  readonly capture: Entry;
+  readonly request: WireRequest;
   readonly verdict: CaptureVerdict;
-  readonly signatureDiagnosis?: Diagnosis;
-  /** Only with `--computed`. A digest that is right has no diagnosis. */
-  readonly computed?: { readonly diagnosis?: Diagnosis };
+  readonly nowMs: number;
 }
 
-function skewOf(verdict: CaptureVerdict): { seconds: number; direction: 'past' | 'future' } | undefined {
-  const freshness = checkOf(verdict, 'freshness');
-  if (freshness.result !== 'failed' || freshness.ageSeconds === undefined) return undefined;
-  return { seconds: Math.abs(freshness.ageSeconds), direction: freshness.ageSeconds < 0 ? 'future' : 'past' };
+async function judge(
+  cli: Cli,
+  capture: Entry,
+  options: SecretOptions & { provider: string; now?: number },
+): Promise<Judged> {
+  const choice = await chooseProvider(cli, capture, options);
+  const { provider, secrets } = choice;
+  const readings = [capture.request.body, ...(capture.otherBodies ?? [])].map((body) => ({
+    ...capture.request,
+    body,
+  }));
+  const request =
+    (readings.length > 1 && readings.find((each) => 'secret' in provider.scheme.match(each, secrets))) ||
+    capture.request;
+  const nowMs = options.now ?? capture.atMs ?? cli.context.clock.now();
+  return { ...choice, capture, request, nowMs, verdict: judgeCapture(provider, request, secrets, nowMs) };
 }
 
-function skewNote(verdict: CaptureVerdict, nowMs: number): string[] {
-  const skew = skewOf(verdict);
-  if (skew?.direction !== 'past')
-    return skew ? ["The sender's clock is ahead of this one, or its timestamp is not in seconds."] : [];
+function notesOn(
+  { capture, request, provider, verdict, notes, nowMs }: Judged,
+  all: readonly Judged[],
+): string[] {
+  const valid = all.filter((each) => each.verdict.valid).length;
+  const others =
+    all.length > 1
+      ? ` Of its ${all.length} signed requests, ${valid} ${valid === 1 ? 'is' : 'are'} valid.`
+      : '';
   return [
-    `If this capture was saved earlier, judge it as of then with --now ${unixSeconds(nowMs) - skew.seconds}. If not, a clock is wrong: use NTP.`,
-  ];
-}
-
-function headline({ provider, verdict, computed }: Report): string {
-  if (verdict.valid)
-    return `Valid ${provider.name} request${computed?.diagnosis ? ', but your digest is wrong' : ''}`;
-  return checkOf(verdict, 'signature').result === 'passed'
-    ? 'Not valid: the signature is right, but the request is not fresh'
-    : `Not a valid ${provider.name} request`;
-}
-
-function printReport({ terminal: { out } }: Cli, report: Report, isValid: boolean): void {
-  const { verdict, signatureDiagnosis, computed } = report;
-  const explanation = signatureDiagnosis ? diagnosisLines(out, signatureDiagnosis) : [];
-  if (computed) {
-    const [result, words] = computed.diagnosis
-      ? (['failed', 'is not the digest to expect'] as const)
-      : (['passed', 'is the digest to expect'] as const);
-    explanation.push(
-      `  ${mark(out, result)} computed   ${words}`,
-      ...diagnosisLines(out, computed.diagnosis ?? NO_DIAGNOSIS),
-    );
-  }
-  out.print(
-    (isValid ? out.paint.green : out.paint.red)(headline(report)),
-    ...trailLines(out, verdict, { explanation }),
-  );
+    capture.entriesInAll > 1 &&
+      `This is entry ${capture.entry} of ${capture.entriesInAll} in the file.${others} Choose another with --entry.`,
+    ...notes,
+    nowMs === capture.atMs &&
+      !capture.stored &&
+      provider.toleranceSeconds !== undefined &&
+      `Judged as of ${rfc3339(nowMs)}, when it was captured.`,
+    ...(request === capture.request || request.body === capture.request.body
+      ? capture.notes
+      : ['It is valid with other line ends in its body, which saving the capture must have changed.']),
+    ...verdict.notes,
+    provider.scheme.signsUrl &&
+      !verdict.valid &&
+      !URL.canParse(request.url) &&
+      'Give the full URL with --url.',
+    ...skewNote(verdict, nowMs),
+  ].filter((note) => typeof note === 'string');
 }
 
 async function investigate({ context }: Cli, question: Question, verdict: CaptureVerdict): Promise<Report> {
@@ -105,10 +113,11 @@ export const verify = defineCommand({
   ],
 
   async run(cli, options, [source]) {
-    const capture = await readCapture(cli, source, options);
-    const { request } = capture;
+    const all: Judged[] = [];
+    for (const entry of await readEntries(cli, source, options)) all.push(await judge(cli, entry, options));
+    const shown = all.find(({ verdict }) => !verdict.valid) ?? (all.at(-1) as Judged);
+    const { provider, secrets, request, capture } = shown;
     const { computed } = options;
-    const { provider, secrets, notes } = await chooseProvider(cli, capture, options);
     if (computed !== undefined && !provider.scheme.evidence) {
       throw usageFailure(
         'conflicting_flags',
@@ -116,16 +125,8 @@ export const verify = defineCommand({
         'Leave out --computed.',
       );
     }
-    const nowMs = options.now ?? capture.atMs ?? cli.context.clock.now();
-    const judged = judgeCapture(provider, request, secrets, nowMs);
-    const urlNote =
-      provider.scheme.signsUrl && !judged.valid && !URL.canParse(request.url)
-        ? ['Give the full URL with --url.']
-        : [];
-    const verdict = {
-      ...judged,
-      notes: [...notes, ...capture.notes, ...judged.notes, ...urlNote, ...skewNote(judged, nowMs)],
-    };
+    const verdict = { ...shown.verdict, notes: notesOn(shown, all) };
+    const doubt = checkOf(verdict, 'signature').code === 'mismatch' ? capture.doubt : undefined;
     const question = {
       provider,
       providers: cli.providers,
@@ -133,8 +134,9 @@ export const verify = defineCommand({
       secrets,
       computed,
       remainder: capture.remainder,
+      isBodyInDoubt: doubt !== undefined,
     };
-    const report = await investigate(cli, question, verdict);
+    const report = { ...(await investigate(cli, question, verdict)), doubt };
     const valid = verdict.valid && !report.computed?.diagnosis;
 
     if (cli.json) {
@@ -146,7 +148,20 @@ export const verify = defineCommand({
         computedIsRight: !report.computed.diagnosis,
         signatureDiagnosis: report.signatureDiagnosis,
       };
-      cli.terminal.json({ ...verdict, valid, provider: provider.id, diagnosis, ...aboutComputed });
+      const entries =
+        capture.entriesInAll > 1
+          ? all.map((each) => ({ entry: each.capture.entry, valid: each.verdict.valid }))
+          : undefined;
+      const notes = [doubt ?? [], verdict.notes].flat();
+      cli.terminal.json({
+        ...verdict,
+        notes,
+        valid,
+        provider: provider.id,
+        diagnosis,
+        entries,
+        ...aboutComputed,
+      });
     } else printReport(cli, report, valid);
     return valid ? EXIT.ok : EXIT.refused;
   },

@@ -1,0 +1,49 @@
+import type { Answer } from '../../core/answer.ts';
+import { succeeded } from '../../core/answer.ts';
+import type { Provider } from '../../providers/provider.ts';
+import type { Case, Observation } from '../case.ts';
+import { when } from '../case.ts';
+import { counted, settledCount } from '../effects.ts';
+import { describe } from '../expectations.ts';
+import { Inconclusive, type Probe } from '../probe.ts';
+import { attemptAt, shapeOf } from './dedupe.ts';
+
+export const NEEDS_FAILURE = 'not observed: needs --fail-once';
+
+async function retryAfterFailure(probe: Probe, first: Answer): Promise<Observation> {
+  const { failOnce, countEffects } = probe.target;
+  if (!failOnce) return { holds: undefined, actual: NEEDS_FAILURE };
+  const event = probe.event();
+  const id = event.id ?? '';
+  await failOnce(id);
+  const failed = await probe.send(attemptAt(probe, event, 1));
+  if (succeeded(failed)) {
+    if (!countEffects) throw new Inconclusive(`the delivery that was to fail got ${describe(failed)}`);
+    // No retry follows a 2xx, so the app must have one of its own.
+    if ((await settledCount(probe, id, true)) === 0)
+      return { holds: false, actual: `${describe(failed)}, and the event was never processed` };
+    throw new Inconclusive('the first attempt was processed, so the handler did not fail');
+  }
+  const before = countEffects ? await settledCount(probe, id, false) : 0;
+  const retry = await probe.send(attemptAt(probe, event, 2));
+  if (!succeeded(retry)) return { holds: false, actual: `${describe(retry)} for the retry` };
+  if (countEffects) return counted((await settledCount(probe, id, true)) - before, 1);
+
+  // Without a count, the answers tell only if this receiver answers a duplicate differently.
+  const asDuplicate = shapeOf(await probe.send(attemptAt(probe, event, 3)));
+  if (asDuplicate === shapeOf(first))
+    throw new Inconclusive('a duplicate is answered like a new event, so this needs --count-effects');
+  const isNew = shapeOf(retry) !== asDuplicate;
+  return { holds: isNew, actual: `the retry was answered as a ${isNew ? 'new event' : 'duplicate'}` };
+}
+
+export function failureCases({ eventId }: Provider): Case[] {
+  return when<Case>(eventId, {
+    id: 'effects/after-failure',
+    level: 'must',
+    rule: 'The retry of an event whose handler failed is processed',
+    expected: 'a 5xx, and then the retry processed once',
+    fix: 'Mark an event as processed only after its handler has succeeded, and release its claim when the handler throws.',
+    run: retryAfterFailure,
+  });
+}

@@ -1,0 +1,21 @@
+import type { CaseResult } from '../../../check/case.ts';
+import { sawNothing } from '../../../check/run-cases.ts';
+import { printable } from '../../../core/text.ts';
+
+const escaped = (text: string): string => printable(text).replaceAll('%', '%25');
+
+/** The runner of GitHub Actions obeys these marks in a job's output, and a receiver's answer may hold them. */
+export const withoutCommands = (line: string): string =>
+  line.replace(/^(\s*):(?=:)/, '$1: ').replaceAll('##[', '## [');
+
+/** Makes GitHub Actions show each failure on the run's page. */
+export function annotationLines(results: readonly CaseResult[]): string[] {
+  const told = new Set<string>();
+  return results.flatMap(({ id, result, rule, expected, actual, fix }) => {
+    const isRepeat = result === 'inconclusive' && told.has(actual);
+    if (result === 'passed' || (result === 'skipped' && !sawNothing(results)) || isRepeat) return [];
+    if (result === 'inconclusive') told.add(actual);
+    const title = escaped(`rolchat check: ${id}`).replace(/[:,]/g, encodeURIComponent);
+    return `::${result === 'warned' ? 'warning' : 'error'} title=${title}::${escaped(`${rule}: expected ${expected}, got ${actual}. ${fix}`)}`;
+  });
+}

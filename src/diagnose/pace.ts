@@ -1,0 +1,17 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Pace } from './diagnosis.ts';
+
+/** The longest that requests wait for a diagnosis to step aside. */
+const SLICE_MS = 2;
+
+/** For a search inside a listener. It ends after `maxMs`, or once it is no longer wanted. */
+export function politePace(maxMs: number, isWanted: () => boolean): Pace {
+  let sliceStartedAt = performance.now();
+  const endsAt = sliceStartedAt + maxMs;
+  return async () => {
+    if (performance.now() - sliceStartedAt < SLICE_MS) return true;
+    await setImmediate();
+    sliceStartedAt = performance.now();
+    return sliceStartedAt < endsAt && isWanted();
+  };
+}
