@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { freePort, SECRET, sendAll, signedRequests } from './load.js';
 import { inScratchFolder, LISTEN, peakMegabytes, ROLCHAT, startServer } from './programs.js';
 
@@ -60,7 +61,48 @@ async function replayMs(stateDir, rows, appPort) {
   return (((await replay()).seconds - (await replay()).seconds) * 1000) / FAILED;
 }
 
+/** The text is nowhere, so every delivery is read. A lone sender posts to the listener meanwhile. */
+async function benchSearch(stateDir) {
+  await fill(stateDir, [], [[100_000]]);
+  const listener = await startServer([
+    ...LISTEN,
+    '--secret',
+    SECRET,
+    '--state-dir',
+    stateDir,
+    '--inspect',
+    '--json',
+  ]);
+  const { origin, hash } = new URL(JSON.parse(listener.ready.input).inspectorUrl);
+  const searches = {
+    nothing: () => setTimeout(1000),
+    'history list --search': () => run(stateDir, 'history', 'list', '--search', 'nowhere'),
+    'the inspector': () =>
+      fetch(`${origin}/api/deliveries?text=nowhere`, {
+        headers: { Authorization: `Bearer ${hash.slice(1)}` },
+      }),
+  };
+  console.log('\nSearching 100,000 deliveries of 1 KB, beside a sender');
+  for (const [name, search] of Object.entries(searches)) {
+    const startedAt = performance.now();
+    let seconds;
+    search().then(() => {
+      seconds = (performance.now() - startedAt) / 1000;
+    });
+    let slowestMs = 0;
+    while (seconds === undefined) {
+      const sentAt = performance.now();
+      await sendAll(listener.port, signedRequests(1));
+      slowestMs = Math.max(slowestMs, performance.now() - sentAt);
+      await setTimeout(20);
+    }
+    console.log(`  ${name.padEnd(24)}${seconds.toFixed(2)} s, slowest delivery ${slowestMs.toFixed(0)} ms`);
+  }
+  await listener.stop();
+}
+
 export async function benchHistory() {
+  await inScratchFolder(benchSearch);
   await inScratchFolder(benchExport);
   const app = await startServer(['bench/bare-server.js']);
   await inScratchFolder(async (folder) => {

@@ -1,55 +1,50 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
-import { expect, test } from 'vitest';
-import { isReachable } from '../../src/http/reachable.ts';
+import { expect } from 'vitest';
 import { BIN, launch, project } from '../support/cli.ts';
-import { freePort } from '../support/http.ts';
+import { app, freePort } from '../support/http.ts';
 import { testWith } from '../support/programs.ts';
 
 const readme = readFileSync('README.md', 'utf8');
 const blocks = (text, language) =>
   [...text.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'))].map(([, block]) => block);
+const steady = (text) => text.replace(/\d\d:\d\d:\d\d|[\d.]+ ms|evt_\w+/g, '…');
 
-test("the README's output is what demo prints", async () => {
-  const steady = (text) => text.replace(/\d\d:\d\d:\d\d|[\d.]+ ms|evt_\w+|\d s old/g, '…');
-  expect(steady((await project({}).run('demo')).stdout)).toContain(steady(blocks(readme, 'text')[0]));
-});
+testWith('sh', 'npm')(
+  "every command of the README's jobs succeeds, and listen prints what it shows",
+  async () => {
+    const [target, api] = [
+      await app(),
+      await app((_request, response) => void response.end(`{"secret":"${'n'.repeat(86)}"}`)),
+    ];
+    const { folder, env, write } = project({}, { 'package.json': '{"scripts":{"start":"node app.mjs"}}' });
+    write('app.mjs', readFileSync('examples/node/receiver.mjs'));
+    write('.env', `ROLCHAT_API_URL=${api.url}\nROLCHAT_API_TOKEN=token\nROLCHAT_PLUGIN_ID=7\n`);
+    chmodSync(write('rolchat', `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`), 0o755);
+    const [spare, listener] = [await freePort(), await freePort()];
+    const onFreePorts = (line) =>
+      line
+        .replace(/ +#.*/, '')
+        .replace('--forward-to 3000', `--forward-to ${target.port} --port ${listener}`)
+        .replace('check 3000', `check ${spare}`)
+        .replace('8787', listener)
+        // Stands in for the answer that a person would give at a terminal.
+        .replace(/(secret rotate|dlq replay).*/, '$& --yes');
 
-testWith('sh')("every command of the README's walk-through succeeds, in order", async () => {
-  const { folder, env, write } = project({});
-  chmodSync(write('rolchat', `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`), 0o755);
-  const [receiver, listener] = [await freePort(), await freePort()];
-  const options = {
-    cwd: folder,
-    env: { ...env, PATH: folder + delimiter + env.PATH, PORT: String(receiver) },
-  };
-  const onFreePorts = (line) =>
-    line
-      .replace(/\b(3000|8787)\b/, (port) => (port === '3000' ? receiver : listener))
-      .replace('rolchat init', `$& --to ${receiver}`)
-      .replace('rolchat listen', `$& --port ${listener}`)
-      .replace('sandbox start', '$& --port 0');
-
-  const servers = [];
-  let output = '';
-  for (const block of blocks(readme.slice(readme.indexOf('## The first ten minutes')), 'sh')) {
-    if (block.includes('the receiver is down')) for (const server of servers) await server.stop();
-    for (const line of block.trim().split('\n')) {
-      const running = launch('sh', ['-c', `exec ${onFreePorts(line)}`], options);
-      if (line.includes('a terminal of its own')) {
-        servers.push(running);
-        await expect
-          .poll(() =>
-            line.startsWith('node') ? isReachable(`http://localhost:${receiver}`) : running.stdout,
-          )
-          .toBeTruthy();
-      } else {
-        const { code, stdout, stderr } = await running.ended;
-        expect(code, `${line}\n${stdout}${stderr}`).toBe(0);
-        output += stdout;
-      }
+    const outputs = [];
+    for (const line of blocks(readme.slice(readme.indexOf('## See what')), 'sh')
+      .join('')
+      .trim()
+      .split('\n')) {
+      const running = launch('sh', ['-c', `exec ${onFreePorts(line)}`], {
+        cwd: folder,
+        env: { ...env, PATH: folder + delimiter + env.PATH },
+      });
+      outputs.push(running);
+      if (line.includes('a terminal of its own')) await expect.poll(() => running.stdout).toBeTruthy();
+      else expect((await running.ended).code, `${line}\n${running.stdout}${running.stderr}`).toBe(0);
     }
-  }
-  expect(output).toContain('#8  connection refused  dead letter');
-  await expect.poll(() => servers.at(-1).stdout).toMatch(/^handled evt_/m);
-});
+    expect(steady(outputs[1].stdout)).toContain(steady(blocks(readme, 'text')[0]));
+    expect(api.requests).toHaveLength(3);
+  },
+);
