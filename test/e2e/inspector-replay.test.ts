@@ -40,6 +40,14 @@ inBrowser('r and j go through the failures once each, and each then shows as rec
   expect(await page.evaluate('document.activeElement.id')).toBe('deliveries');
 });
 
+inBrowser('with no filter too, j passes over the replay that r has just made', async () => {
+  const { page, target, rows } = await withEvents(['a', 'b']);
+  await page.keyboard.press('r');
+  await expect.poll(() => rows.count()).toBe(3);
+  await page.keyboard.type('jr');
+  await expect.poll(() => idsAt(target, 2)).toEqual(['b', 'a']);
+});
+
 inBrowser('a double click is one replay', async () => {
   const { button, target, textOf, rows } = await withEvents(['a']);
   await button('Replay').dblclick({ delay: 60 });

@@ -48,6 +48,14 @@ export function DeliveryList({ rows, found, selectedId, onSelect }: Props): JSX.
     if (row) onSelect(row.delivery.id);
   }
 
+  /** Passes over the attempts under an event, or "r" and then "j" would lead to the replay that was just made. */
+  function moveToEvent(direction: 1 | -1): void {
+    const others =
+      direction > 0 ? rows.slice(selectedAt + 1) : rows.slice(0, Math.max(selectedAt, 0)).toReversed();
+    const row = others.find(({ isNested }) => !isNested);
+    if (row) onSelect(row.delivery.id);
+  }
+
   function onKeyDown(event: KeyboardEvent): void {
     const step = STEPS[event.key];
     if (!step) return;
@@ -55,7 +63,7 @@ export function DeliveryList({ rows, found, selectedId, onSelect }: Props): JSX.
     move(step);
   }
 
-  useShortcuts({ j: () => move(1), k: () => move(-1) });
+  useShortcuts({ j: () => moveToEvent(1), k: () => moveToEvent(-1) });
   return (
     <div
       ref={list}
