@@ -5,7 +5,7 @@ import { isHeaderDump, readHeaderDump } from './header-dump.ts';
 import { readJsonCaptures } from './json-captures.ts';
 import { readRawRequests } from './raw-http.ts';
 
-export const MAX_CAPTURES = 10_000;
+const MAX_CAPTURES = 10_000;
 
 /** What is left of a paste from a chat or a Markdown page. */
 function withoutWrapping(text: string): { text: string; wasWrapped: boolean } {

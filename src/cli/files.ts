@@ -5,7 +5,7 @@ import { codeOf, Failure, messageOf, usageFailure } from '../core/errors.ts';
 import { formatBytes, MB } from '../core/units.ts';
 import type { Context } from './context.ts';
 
-export const MAX_INPUT_BYTES = 64 * MB;
+const MAX_INPUT_BYTES = 64 * MB;
 export const MAX_TEXT_BYTES = MB;
 
 const READ_PROBLEMS: Record<string, string> = {

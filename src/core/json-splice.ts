@@ -2,7 +2,7 @@ import type { JsonNode } from './json-tree.ts';
 import { childOf, parseJsonTree } from './json-tree.ts';
 import { utf8OrUndefined } from './text.ts';
 
-export function spanOf(node: JsonNode): [start: number, end: number] {
+function spanOf(node: JsonNode): [start: number, end: number] {
   return node.kind === 'scalar'
     ? [node.offset, node.offset + node.source.length]
     : [node.offset ?? 0, node.end ?? 0];

@@ -27,7 +27,7 @@ export function printableJson(value: unknown, indent?: number): string {
 }
 
 /** Throws unless the bytes are UTF-8. A BOM is kept, since it is part of what was signed. */
-export const exactUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+const exactUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function utf8OrUndefined(bytes: Uint8Array): string | undefined {
   try {

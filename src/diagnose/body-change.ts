@@ -17,6 +17,8 @@ export interface BodyChange extends Slip {
 
 export type Traits = Pick<BodyChange, 'followsJson' | 'uncovers' | 'isFinal'>;
 
+export const FINAL: Traits = { isFinal: true };
+
 /** `what` finishes "signed …". */
 export function bodyChange(
   id: string,

@@ -3,10 +3,9 @@ import type { JsonNode } from '../core/json-tree.ts';
 import { keyOf, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
 import { KB } from '../core/units.ts';
 import type { BodyChange, Traits } from './body-change.ts';
-import { bodyChange, onBytes, USE_RAW_BYTES } from './body-change.ts';
+import { bodyChange, FINAL, onBytes, USE_RAW_BYTES } from './body-change.ts';
 
 const MAX_BYTES = 256 * KB;
-const FINAL = { isFinal: true } as const;
 
 type Field = [name: string, value: string];
 

@@ -2,18 +2,12 @@ import { FORM_TYPE, mediaType } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import { KB, MB } from '../core/units.ts';
 import type { BodyChange } from './body-change.ts';
-import {
-  byteChanges,
-  cutAt,
-  likelyCuts,
-  lostBodyChanges,
-  printedBodyChanges,
-  remainderChange,
-} from './body-changes.ts';
+import { byteChanges, remainderChange } from './body-changes.ts';
 import { mixMistakes } from './digest-mistakes.ts';
 import type { Draft, Mistake, Variant } from './draft.ts';
 import { formChanges } from './form-changes.ts';
 import { type Breadth, floatGuesses, jsonRewrites } from './json-rewrites.ts';
+import { cutAt, likelyCuts, lostBodyChanges, printedBodyChanges } from './lost-body.ts';
 import { inMilliseconds, messageMistakes, type Setting } from './message-mistakes.ts';
 import { secretMistakes } from './secret-mistakes.ts';
 

@@ -14,7 +14,7 @@ import { otherHeaders, signatureClues, timeClues, tokenPlaces } from './clues.ts
 import type { Budget, Ingredient, Message, Shape } from './search.ts';
 import { messagesGiving, SEPARATORS } from './search.ts';
 
-/** How much hashing one search may do. A body of 16 KB takes about a second and a half. */
+/** How much hashing one search may do. */
 const BUDGET_BYTES = 1100 * MB;
 
 export interface Discovery {
@@ -175,7 +175,11 @@ function follow(
 }
 
 /** Works out how a request was signed. What it gives holds no value of this one request. */
-export function discover(request: WireRequest, secrets: readonly Secret[]): Discovery {
+export function discover(
+  request: WireRequest,
+  secrets: readonly Secret[],
+  hasTime = (): boolean => true,
+): Discovery {
   const [token] = secrets.flatMap((secret) =>
     tokenPlaces(request, secret.reveal())
       .map((signature) => ({ signature, algorithm: 'token' as const }))
@@ -183,7 +187,11 @@ export function discover(request: WireRequest, secrets: readonly Secret[]): Disc
   );
   const clues = signatureClues(request);
   const lines = linesOfSearch(clues, secrets);
-  const budget = { bytesLeft: BUDGET_BYTES };
+  let bytesLeft = BUDGET_BYTES;
+  const budget: Budget = (bytes) => {
+    bytesLeft = hasTime() ? bytesLeft - bytes : -1;
+    return bytesLeft >= 0;
+  };
   const stages = clues[0] ? [...shapesFor(clues[0]).keys()] : [];
   const steps = lines.flatMap((line) => stages.map((stage) => ({ line, stage })));
   // Short messages come first with every key. The long ones then get the budget key by key.
@@ -202,5 +210,5 @@ export function discover(request: WireRequest, secrets: readonly Secret[]): Disc
     `Messages, in any order: ${distinct(ingredientsOf(request, clues[0].header).map(({ placeholder }) => placeholder))}`,
     `Separators: ${SEPARATORS.map((separator) => JSON.stringify(separator)).join(' ')}`,
   ];
-  return { tried: ['The secret itself, in each header', ...(tried ?? [])], isCutShort: budget.bytesLeft < 0 };
+  return { tried: ['The secret itself, in each header', ...(tried ?? [])], isCutShort: bytesLeft < 0 };
 }

@@ -24,10 +24,8 @@ export interface Shape {
   readonly words?: readonly string[];
 }
 
-/** Work is counted and not timed, so that a request gets the same answer on any machine. */
-export interface Budget {
-  bytesLeft: number;
-}
+/** Asked before each piece of hashing, with its cost in bytes. It ends the search by answering no. */
+export type Budget = (bytes: number) => boolean;
 
 /** What one call into the hash costs, as a number of bytes hashed. */
 const CALL_BYTES = 1500;
@@ -71,8 +69,7 @@ export function* messagesGiving(
     const needsBody = toGo === 1 && length > 2 && left.some(({ kind }) => kind === 'body');
     for (const joint of message.length === 0 ? [''] : joints)
       for (const next of needsBody ? left.filter(({ kind }) => kind === 'body') : left) {
-        budget.bytesLeft -= next.bytes.length + 3 * CALL_BYTES;
-        if (budget.bytesLeft < 0) return;
+        if (!budget(next.bytes.length + 3 * CALL_BYTES)) return;
         const after = state.copy().update(joint).update(next.bytes);
         const longer = [...message, joint, next];
         if (toGo > 1) {

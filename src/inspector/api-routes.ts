@@ -65,6 +65,16 @@ export function apiRoutes(source: InspectorSource, version: () => number): Hono 
       'It was cleared, or made room for newer ones.',
     );
   }
+  /** Writing a large body out would hold deliveries up. */
+  function exportable(context: Context, flags: string): RecordedDelivery {
+    const delivery = stored(context);
+    if (storedRequest(delivery).body.length <= MB) return delivery;
+    throw usageFailure(
+      'input_too_large',
+      'This body is over 1 MB.',
+      `Use: rolchat history export ${delivery.id} ${flags}`,
+    );
+  }
   const bytes = (context: Context, body: Buffer = Buffer.alloc(0)): Response =>
     context.body(body as Uint8Array<ArrayBuffer>, 200, { 'Content-Type': 'application/octet-stream' });
 
@@ -114,24 +124,10 @@ export function apiRoutes(source: InspectorSource, version: () => number): Hono 
       context.json(await explainDelivery(source, stored(context), context.req.raw.signal)),
     )
     .get('/deliveries/:id/curl', (context) => {
-      const delivery = stored(context);
-      if (delivery.request.body.length > MB)
-        throw usageFailure(
-          'input_too_large',
-          'This body is too large for the clipboard.',
-          `Use: rolchat history export ${delivery.id} --format curl`,
-        );
-      return context.json(formatCurl(storedRequest(delivery)));
+      return context.json(formatCurl(storedRequest(exportable(context, '--format curl'))));
     })
     .get('/deliveries/:id/fixture', (context) => {
-      const delivery = stored(context);
-      if (delivery.request.body.length > MB)
-        throw usageFailure(
-          'input_too_large',
-          'This body is too large to redact here.',
-          `Use: rolchat history export ${delivery.id} --out <folder>`,
-        );
-      storedRequest(delivery);
+      const delivery = exportable(context, '--out <folder>');
       const { bytes: file, replaced, isUnread } = fixtureFile(providerOf(source, delivery), delivery, []);
       return context.json<SavedFixture>({
         name: fixtureName(delivery),

@@ -50,7 +50,7 @@ export interface Forwarding {
 }
 
 /** Short of the sender's own timeout, so that it hears 504 rather than nothing. */
-export function appTimeoutMs({ timeoutMs }: Provider): number {
+function appTimeoutMs({ timeoutMs }: Provider): number {
   return timeoutMs - Math.min(SECOND, timeoutMs / 5);
 }
 
@@ -78,7 +78,7 @@ function proxyHeaders({ provider, target, hasPublicUrl }: Forwarding, { request,
 }
 
 /** The request as the app gets it. */
-export function forwardedRequest(forwarding: Forwarding, arrival: Arrival): WireRequest {
+function forwardedRequest(forwarding: Forwarding, arrival: Arrival): WireRequest {
   const { provider, target, secret, headers = [], clock } = forwarding;
   const url = appendQuery(withPathOf(target, pathOf(arrival.localUrl)), queryOf(arrival.request.url));
   const asItCame = withoutHeaders(

@@ -22,7 +22,7 @@ import {
 } from '../signing/recipe.ts';
 import { type Match, MISMATCH, notExactlyOnce, type Scheme } from '../signing/scheme.ts';
 
-export const SIGNATURE_HEADER = 'X-Twilio-Signature';
+const SIGNATURE_HEADER = 'X-Twilio-Signature';
 
 const BODY_HASH: Recipe = {
   hash: 'sha256',

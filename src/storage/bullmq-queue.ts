@@ -1,7 +1,6 @@
 import type * as Bull from 'bullmq';
 import type { Clock } from '../core/clock.ts';
 import { SECOND } from '../core/clock.ts';
-import { unavailableFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { WireRequest } from '../core/request.ts';
 import { scopeOf } from '../history/stored-route.ts';
@@ -21,8 +20,7 @@ import type {
 import { JOB_STATES } from '../queue/job.ts';
 import { LEASE_MS } from '../receive/checks.ts';
 import { newOwner } from '../receive/store.ts';
-import type { RedisOptions } from './redis-store.ts';
-import { clientSettings, inTime, type RedisStore } from './redis-store.ts';
+import { inTime, type RedisStore } from './redis-store.ts';
 
 const PAGE_JOBS = 100;
 const COUNT_EVERY_MS = SECOND / 4;
@@ -60,7 +58,7 @@ function jobOf(job: Bull.Job<Data>): Job {
 }
 
 /** The queue on Redis, which all the listeners of a namespace share. */
-class BullEngine implements QueueEngine {
+export class BullEngine implements QueueEngine {
   readonly #queues = new Map<string, BullQueue>();
   readonly #workers: Bull.Worker[] = [];
   #known: Promise<StateQueue[]> | undefined;
@@ -279,47 +277,4 @@ const pathsKey = (namespace: string): string => `${namespace}:queue-paths`;
 /** The routes that have ever had a job here. This needs no BullMQ. */
 export async function queuedPaths(redis: RedisStore, namespace: string): Promise<string[]> {
   return ((await redis.call('SMEMBERS', pathsKey(namespace))) as string[]).sort();
-}
-
-/** Hosted Redis often forbids the question, and is then taken at its word. */
-export async function refuseUnlessPersistent(redis: RedisStore): Promise<void> {
-  const answer = await redis.call('CONFIG', 'GET', 'appendonly').catch(() => []);
-  if ((answer as string[])[1] === 'no')
-    throw unavailableFailure(
-      'store_not_persistent',
-      'This Redis does not persist each write, so a restart would lose acknowledged events.',
-      'Set "appendonly yes" and "appendfsync always" in its config.',
-    );
-}
-
-export async function openBullQueue(
-  redis: RedisStore,
-  { namespace, ...address }: RedisOptions,
-  clock: Clock,
-): Promise<QueueEngine> {
-  const bull = await import('bullmq').catch((error) => {
-    throw unavailableFailure(
-      'bullmq_missing',
-      'A queue on Redis needs the bullmq package: run "npm install bullmq" where rolchat is installed (with -g, if it is global).',
-      '',
-      error,
-    );
-  });
-  const { createClient } = await import('@redis/client');
-  const settings = clientSettings(address);
-  const client = createClient({
-    ...settings,
-    socket: { ...settings.socket, reconnectStrategy: SECOND / 2 },
-  }).on('error', () => undefined);
-  await client.connect();
-  const connection = bull.createNodeRedisClient(client as unknown as Bull.NodeRedisRawClient);
-  connection.on('error', () => undefined);
-  return new BullEngine(
-    bull,
-    { connection, prefix: `${namespace}:queue` },
-    redis,
-    namespace,
-    clock,
-    () => client.isOpen && client.destroy(),
-  );
 }

@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
-import { openBullQueue } from '../../src/storage/bullmq-queue.ts';
 import { sqliteState } from '../../src/storage/listener-state.ts';
+import { openBullQueue } from '../../src/storage/open-bullmq.ts';
 import { openRedisStore } from '../../src/storage/redis-store.ts';
 import { scratchFolder } from '../support/cli.ts';
 import { testWith } from '../support/programs.ts';

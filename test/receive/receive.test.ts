@@ -309,6 +309,12 @@ describe('a handler', () => {
     expect([await answer(copy()), await answer(copy())]).toEqual(['filtered', 'accepted']);
   });
 
+  test('gets an event that was filtered before its type was wanted', async () => {
+    const store = createMemoryStore(manualClock(NOW * 1000));
+    const [narrow, wide] = [receiver({ store, events: ['other'] }), receiver({ store })];
+    expect([await narrow.answer(copy()), await wide.answer(copy())]).toEqual(['filtered', 'accepted']);
+  });
+
   test('that is slow keeps its claim, and leaves no timer', async () => {
     const finishers = [];
     const { answer, clock } = receiver({

@@ -38,7 +38,7 @@ export async function connectToBullQueue(
   redis: RedisStore,
   options: TlsOptions & { store: string; namespace?: string },
 ): Promise<QueueEngine> {
-  const { openBullQueue } = await import('../../storage/bullmq-queue.ts');
+  const { openBullQueue } = await import('../../storage/open-bullmq.ts');
   const address = {
     url: options.store,
     namespace: requireNamespace(options.namespace),

@@ -21,7 +21,7 @@ function problemLines(
   ];
 }
 
-export function isDedupeUnseen(results: readonly CaseResult[]): boolean {
+function isDedupeUnseen(results: readonly CaseResult[]): boolean {
   return (
     results.some(({ id, actual }) => groupOf(id) === 'dedupe' || actual === NEEDS_COUNT) &&
     !results.some(({ id, result }) => id === 'effects/once' && result !== 'skipped')

@@ -4,7 +4,9 @@ import { count } from '../../../core/units.ts';
 import { ANY_PATH } from '../../../history/stored-route.ts';
 import type { QueueEngine, Tally } from '../../../queue/job.ts';
 import { JOB_STATES } from '../../../queue/job.ts';
+import { queuedPaths } from '../../../storage/bullmq-queue.ts';
 import type { ListenerState, StoredState } from '../../../storage/listener-state.ts';
+import { refuseUnlessPersistent } from '../../../storage/open-bullmq.ts';
 import type { RedisStore } from '../../../storage/redis-store.ts';
 import type { Cli } from '../../command.ts';
 import type { ListenOptions } from '../../flags/listening.ts';
@@ -26,7 +28,6 @@ export async function openQueueEngine(
   isNeeded: boolean,
 ): Promise<QueueEngine | undefined> {
   if (!redis) return 'queue' in state && options.store !== 'memory' ? state.queue : undefined;
-  const { queuedPaths, refuseUnlessPersistent } = await import('../../../storage/bullmq-queue.ts');
   if (isNeeded) {
     await refuseUnlessPersistent(redis);
     return connectToBullQueue(cli, redis, options);

@@ -1,3 +1,4 @@
+import { SECOND } from '../../../core/clock.ts';
 import { Failure, usageFailure } from '../../../core/errors.ts';
 import { MASK, maskUrl } from '../../../core/mask.ts';
 import type { WireRequest } from '../../../core/request.ts';
@@ -26,6 +27,9 @@ import { matching } from '../../flags/parsers.ts';
 import { noteLines } from '../../render/checks.ts';
 import { givenSecrets, secretFlags, verifyingFlags } from '../../secrets/given.ts';
 import { recipeLines } from './recipe-text.ts';
+
+/** With starting up, the command then takes at most two seconds. */
+const SEARCH_TIME_MS = 1.7 * SECOND;
 
 /** "acme" for X-Acme-Signature. */
 function nameFor({ providers }: Cli, { signature }: ProviderRecipe): string {
@@ -141,7 +145,9 @@ export const discoverCommand = defineCommand({
         'Take a request that has one.',
       );
 
-    const discovery = discover(request, given);
+    const { clock } = cli.context;
+    const endsAt = clock.now() + SEARCH_TIME_MS;
+    const discovery = discover(request, given, () => clock.now() < endsAt);
     const { recipe, tried } = discovery;
     if (!recipe) {
       const hints = hintsOn(discovery, capture);
