@@ -94,10 +94,22 @@ export const isHar = (bytes: Buffer): boolean =>
 
 /** The requests in a HAR file, a Lambda event, or what ngrok or webhook.site gives. `undefined` for any other text. */
 export function readJsonCaptures(bytes: Buffer): Capture[] | undefined {
-  const root = parseJson(bytes);
+  const whole = parseJson(bytes);
+  // A log has one document a line.
+  const root =
+    whole ??
+    (isHar(bytes)
+      ? undefined
+      : parseJson(
+          `[${bytes
+            .toString()
+            .trim()
+            .replace(/\}\s*\n(?=\{)/g, '},')}]`,
+        ));
   const list = [root, ...LIST_PATHS.map((path) => valueAt(root, path))].find(Array.isArray) ?? [root];
   const captures = list.flatMap(captureOf);
-  if (captures.length > 0) return captures;
+  const isWhole = whole !== undefined || captures.length >= list.length;
+  if (captures.length > 0 && isWhole) return captures;
   if (!isHar(bytes)) return undefined;
   throw usageFailure(
     'invalid_capture',

@@ -12,7 +12,7 @@ import { guessScheme } from '../core/target.ts';
 import { quoted } from '../core/text.ts';
 import { count, formatBytes, KB } from '../core/units.ts';
 import type { Capture } from './capture.ts';
-import { bytesOf, headOf, invalidCapture, pastedBody } from './capture.ts';
+import { bytesOf, headOf, invalidCapture, pastedBody, unescaped } from './capture.ts';
 
 const MAX_HEAD_BYTES = 256 * KB;
 const REQUEST_LINE = /^([A-Z]+) +(\/\S*|https?:\/\/\S+)(?: +HTTP\/[\d.]+)? *$/i;
@@ -72,8 +72,24 @@ function readLine(line: string): Header {
 
 export function readHead(lines: readonly string[]): Omit<WireRequest, 'body'> {
   const [, method, target] = REQUEST_LINE.exec(lines[0] ?? '') ?? [];
-  const listed = lines.slice(method ? 1 : 0).map((line) => readLine(line.replace(/^[ \t]+/, '')));
+  const rest = lines.slice(method ? 1 : 0).map((line) => line.replace(/^[ \t]+/, ''));
+  // Copied from a browser's tools, each name and each value has a line of its own.
+  const alternates =
+    rest.length % 2 === 0 &&
+    rest.every((line, index) => index % 2 === 1 || /^:?[\w -]+:?$/.test(line)) &&
+    !rest[1]?.includes(': ');
+  const joined = alternates
+    ? rest.flatMap((line, index) => (index % 2 === 0 ? `${line.replace(/:$/, '')}: ${rest[index + 1]}` : []))
+    : rest;
+  // Go prints each value in brackets.
+  const listed = joined.map((line) => readLine(line.replace(/^([\w-]+:) \[([^\]]*)\]$/, '$1 $2')));
   return headOf(listed, { method: method?.toUpperCase(), target });
+}
+
+/** Python's `print` puts an empty line after the headers, and shows bytes as a literal. */
+function printedBody(text: string): string {
+  const [, , literal] = /^\s*b(['"])(.*)\1\s*$/s.exec(text) ?? [];
+  return literal === undefined ? text.replace(/^[\r\n]+/, '') : unescaped(literal);
 }
 
 /** `rest` is where another request starts, in a file or a stream that holds several. */
@@ -110,7 +126,9 @@ function withBody(
   const capture = {
     request: { ...head, body: bytesOf(body) },
     remainder: following !== '' && gap === undefined ? bytesOf(text) : undefined,
-    otherBodies: withLf ? [bytesOf(withLf)] : [],
+    otherBodies: agrees
+      ? []
+      : [withLf ?? [], printedBody(text.slice(0, 4 * length + 10)).slice(0, length)].flat().map(bytesOf),
     doubt: hasDots ? DOTS_FOR_BYTES : undefined,
     notes: agrees
       ? []

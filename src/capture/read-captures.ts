@@ -1,7 +1,8 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { Capture } from './capture.ts';
 import { bytesOf, invalidCapture } from './capture.ts';
 import { isCurlCommand, isCurlLog, readCurlCommands, readCurlLog } from './curl-captures.ts';
-import { isHeaderDump, readHeaderDump } from './header-dump.ts';
+import { isHeaderDump, readHeaderDumps } from './header-dump.ts';
 import { readJsonCaptures } from './json-captures.ts';
 import { readRawRequests } from './raw-http.ts';
 
@@ -17,9 +18,18 @@ function withoutWrapping(text: string): { text: string; wasWrapped: boolean } {
   return { text: plain.trimStart(), wasWrapped: plain !== text };
 }
 
+const LOG_PREFIX =
+  /^(?:[\w.-]{1,60} +\| ?|\d{4}[/-]\d\d[/-]\d\d[T ][\d:.,]+Z?(?:\t\S+\t[A-Z]+)?[ \t]|\d\d:\d\d:\d\d\.\d+ )/;
+
+/** What a logger or a terminal put around the text, going by its first line. */
+function withoutLogging(text: string): string {
+  const plain = text.slice(0, 200).includes('\x1b[') ? stripVTControlCharacters(text) : text;
+  return LOG_PREFIX.test(plain) ? plain.replace(new RegExp(LOG_PREFIX, 'gm'), '') : plain;
+}
+
 function readAny(bytes: Buffer): Capture[] {
   const { text, wasWrapped } = withoutWrapping(
-    bytes.toString('latin1').replace(/^(\xef\xbb\xbf)?([ \t\r\n]*\n)?/, ''),
+    withoutLogging(bytes.toString('latin1').replace(/^(\xef\xbb\xbf)?([ \t\r\n]*\n)?/, '')),
   );
   if (text === '') throw invalidCapture('it is empty');
   if (/^(\xff\xfe|\xfe\xff)|^.?\0/s.test(text))
@@ -27,7 +37,7 @@ function readAny(bytes: Buffer): Capture[] {
   if (isCurlCommand(text)) return readCurlCommands(text);
   if (isCurlLog(text)) return readCurlLog(text);
   if (!isHeaderDump(text)) return readRawRequests(text, wasWrapped);
-  return readJsonCaptures(bytesOf(text)) ?? [readHeaderDump(text)];
+  return readJsonCaptures(bytesOf(text)) ?? readHeaderDumps(text);
 }
 
 /** Every request in a file, whichever tool wrote it. Nothing in it is ever run. */

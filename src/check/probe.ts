@@ -6,7 +6,7 @@ import { Secret } from '../core/secret.ts';
 import type { Fixture } from '../fixtures/fixture.ts';
 import { eventOfFixture } from '../fixtures/fixture.ts';
 import type { Provider } from '../providers/provider.ts';
-import { type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../send/outgoing.ts';
+import { freshIdFor, type OutgoingEvent, type Stamp, signedRequest, timestampAt } from '../send/outgoing.ts';
 import { sampleEvent } from '../send/sample-event.ts';
 import { post, type Sender } from '../send/send.ts';
 import { Patience } from './patience.ts';
@@ -42,7 +42,7 @@ export class Probe {
 
   /** A fixture under a fresh event id. */
   eventOf(fixture: Fixture): OutgoingEvent {
-    return eventOfFixture(this.target.provider, fixture, this.target.provider.eventId?.generate());
+    return eventOfFixture(this.target.provider, fixture, freshIdFor(this.target.provider, fixture.body));
   }
 
   /** Compact and plain, so that even a receiver which writes the JSON again takes it, and fails only the case for that. */

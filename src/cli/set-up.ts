@@ -51,6 +51,8 @@ export async function setUp(
     return { given, config: undefined, variables: [environmentOf(context)] };
   });
   const { config, variables } = sources;
+  if (config?.hides)
+    terminal.warn(`Only ${config.name} is read, and not ${config.hides} beside it. Join them into one.`);
   return {
     context,
     terminal,

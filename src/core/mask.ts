@@ -5,7 +5,7 @@ import type { Secret } from './secret.ts';
 export const MASK = '***';
 
 const CREDENTIAL_HEADER =
-  /(authorization|cookie|token|secret|password|credentials?|jwt|assertion|bypass|-auth|api-?key|(?<!idempotency)-key)$/i;
+  /(authorization|cookie|(?<!idempotency-)token|secret|password|credentials?|jwt|assertion|bypass|-auth|api-?key|(?<!idempotency)-key)$/i;
 /** Proxies repeat the request's URL in these, with its query. */
 const URL_HEADER = /(uri|url|path|referer|location)$/i;
 const CREDENTIAL_PARAMETER =

@@ -5,6 +5,7 @@ import { KB } from '../core/units.ts';
 import type { BodyChange, Traits } from './body-change.ts';
 import { bodyChange, FINAL, onBytes, USE_RAW_BYTES } from './body-change.ts';
 
+const MAX_PADDED_FIELDS = 30;
 const MAX_BYTES = 256 * KB;
 
 type Field = [name: string, value: string];
@@ -93,6 +94,11 @@ function changesOfForm(isSignedRaw: boolean): BodyChange[] {
     editedValues('with LF for each CR LF', (fields) =>
       fields.map(([name, value]) => [name, value.replaceAll('\r\n', '\n')]),
     ),
+    ...Array.from({ length: MAX_PADDED_FIELDS }, (_, chosen) =>
+      editedValues(`with a space at the end of field ${chosen + 1}, which has since been trimmed`, (fields) =>
+        fields.map(([name, value], index) => [name, index === chosen ? `${value} ` : value]),
+      ),
+    ),
   ];
   const decoded = bodyChange(
     'form-encoding',
@@ -147,17 +153,28 @@ function changesOfForm(isSignedRaw: boolean): BodyChange[] {
 function changesOfJson(root: JsonNode): BodyChange[] {
   const textOf = (node: JsonNode): string =>
     node.kind === 'scalar' && node.source.startsWith('"') ? JSON.parse(node.source) : writeJsonTree(node);
-  const fields =
+  /** A list as a repeated name, and an object as `a[b]`, which is how Express and PHP parse forms. */
+  const flattened = (name: string, node: JsonNode): Field[] => {
+    if (node.kind === 'array') return node.items.flatMap((item) => flattened(name, item));
+    if (node.kind === 'scalar') return [[name, textOf(node)]];
+    return node.members.flatMap((member) =>
+      flattened(name ? `${name}[${keyOf(member)}]` : keyOf(member), member.value),
+    );
+  };
+  const shallow =
     root.kind === 'object' ? root.members.map((member): Field => [keyOf(member), textOf(member.value)]) : [];
+  const forms = [shallow, flattened('', root)];
   const compact = writeJsonTree(root);
   const payloads = [...new Set([compact, compact.replaceAll('/', '\\/')])];
   return FORM_STYLES.flatMap(({ words, write }) => [
-    bodyChange(
-      'form-as-json',
-      `the form that this JSON was made from, ${words}`,
-      USE_RAW_BYTES,
-      () => write(fields),
-      FINAL,
+    ...forms.map((fields) =>
+      bodyChange(
+        'form-as-json',
+        `the form that this JSON was made from, ${words}`,
+        USE_RAW_BYTES,
+        () => write(fields),
+        FINAL,
+      ),
     ),
     ...payloads.map((json) =>
       bodyChange(

@@ -7,7 +7,7 @@ import { header, headerText, sameName, withHeaders } from '../core/request.ts';
 import type { Secret } from '../core/secret.ts';
 import type { Provider } from '../providers/provider.ts';
 import { judgeCapture } from '../receive/judge-capture.ts';
-import { idInBody, withIdInBody } from '../send/outgoing.ts';
+import { freshIdFor, idInBody, withIdInBody } from '../send/outgoing.ts';
 import type { RecordedDelivery } from './delivery.ts';
 
 export interface ReplayChanges {
@@ -67,8 +67,8 @@ export function storedRequest(delivery: RecordedDelivery): WireRequest {
 /** The same bytes but for `changes`, with a fresh nonce. It is still to be signed. */
 export function renewedRequest(provider: Provider, stored: WireRequest, changes: ReplayChanges): WireRequest {
   const { eventId: rule, nonce } = provider;
-  const freshId = changes.newId ? rule?.generate() : undefined;
   const given = changes.body ?? stored.body;
+  const freshId = changes.newId ? freshIdFor(provider, given) : undefined;
   const body = freshId ? withIdInBody(provider, given, freshId) : given;
   const id = freshId ?? (changes.body && idInBody(provider, body));
 

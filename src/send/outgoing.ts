@@ -1,3 +1,4 @@
+import { randomInt, randomUUID } from 'node:crypto';
 import { unixSeconds } from '../core/clock.ts';
 import { usageFailure } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -55,6 +56,13 @@ export function idInBody(provider: Provider, body: Buffer): string | undefined {
     (read ? read({ method: 'POST', url: '/', headers: [], body }) : textAt(parseJson(body), bodyPath)) ||
     undefined
   );
+}
+
+/** A new id of the same kind as this body's own, since an app may insist on a number or a UUID. */
+export function freshIdFor(provider: Provider, body: Buffer): string | undefined {
+  const old = idInBody(provider, body) ?? '';
+  if (/^\d+$/.test(old)) return String(randomInt(1e9, old.length > 10 ? 2 ** 47 : 2 ** 31));
+  return /^[\da-f]{8}-[\da-f-]{27}$/i.test(old) ? randomUUID() : provider.eventId?.generate();
 }
 
 /** Changes the id where it stands, and no other byte. */

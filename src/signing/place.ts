@@ -1,5 +1,6 @@
 import { parseJson, scalarAt, valueAt } from '../core/json.ts';
 import { withJsonValue } from '../core/json-splice.ts';
+import { childOf, parseJsonTree } from '../core/json-tree.ts';
 import type { WireRequest } from '../core/request.ts';
 import { HEADER_NAME, header, headerValues, withHeaders } from '../core/request.ts';
 
@@ -32,6 +33,13 @@ function jsonOf({ body }: WireRequest): unknown {
   return parsedBodies.get(body);
 }
 
+/** Parsing rounds a number of over 15 digits, so that is read from the text. */
+function longNumberAt(request: WireRequest, path: readonly string[]): string | undefined {
+  if (!Number.isInteger(valueAt(jsonOf(request), path))) return undefined;
+  const node = path.reduce(childOf, parseJsonTree(request.body.toString()));
+  return node?.kind === 'scalar' ? node.source : undefined;
+}
+
 /** The header lines of a place, whole. */
 export function linesAt(place: Place, request: WireRequest): string[] {
   if ('path' in place) return [];
@@ -62,7 +70,7 @@ export function readPlaces(places: readonly Place[], request: WireRequest, split
   const values: string[] = [];
   for (const place of places) {
     if ('path' in place) {
-      const value = scalarAt(jsonOf(request), place.path);
+      const value = scalarAt(jsonOf(request), place.path) ?? longNumberAt(request, place.path);
       if (value !== undefined) values.push(value);
       continue;
     }

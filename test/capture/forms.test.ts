@@ -31,6 +31,13 @@ const FORMS = {
   "Go's map": `map[Accept:[*/*] X-Sig:[${SIGNATURE}]]\n${BODY}`,
   "Java's map": `{accept=*/*, x-sig=${SIGNATURE}, host=a}\n${BODY}`,
   "Spring's headers": `[accept:"*/*", x-sig:"${SIGNATURE}"]\n${BODY}`,
+  "Go's log": `2024/04/20 12:23:45 map[X-Sig:[${SIGNATURE}]]\n2024/04/20 12:23:45 [${[...Buffer.from(BODY)].join(' ')}]`,
+  "Compose's log": `web-1  | X-Sig: [${SIGNATURE}]\nweb-1  | Content-Length: ${LENGTH}\nweb-1  | \nweb-1  | ${BODY}`,
+  "Node's colours": `[Object: null prototype] {\n  \x1b[32m'x-sig'\x1b[39m: \x1b[32m'${SIGNATURE}'\x1b[39m\n}\n${BODY}`,
+  "Node's printed event": `{\n  headers: { 'x-sig': '${SIGNATURE}' },\n  body: \`${BODY}\`\n}`,
+  "Python's printed event": `{'headers': {'X-Sig': '${SIGNATURE}'}, 'multiValueHeaders': {'X-Sig': ['${SIGNATURE}']}, 'body': '${base64(BODY)}', 'isBase64Encoded': True}`,
+  "Java's entries": `[Host=[a], X-Sig=[${SIGNATURE}]]\n${BODY}`,
+  "a browser's tools": `x-sig\n${SIGNATURE}\ncontent-length\n${LENGTH}\n\n${BODY}`,
   'a Lambda event': JSON.stringify(
     { headers: { 'X-Sig': SIGNATURE }, body: base64(BODY), isBase64Encoded: true },
     null,
@@ -55,6 +62,12 @@ test('reads several requests from one file', () => {
       (text) => read(text).length,
     ),
   ).toEqual([2, 2]);
+});
+
+test('reads a log of several', () => {
+  const event = JSON.stringify({ headers: { 'x-sig': 'a' }, body: BODY });
+  for (const one of [event, FORMS["Node's headers"]])
+    expect(read(`${one}\n${one}\n`).map(({ request }) => String(request.body))).toEqual([BODY, BODY]);
 });
 
 test('a command is read, and never run', () => {

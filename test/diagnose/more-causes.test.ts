@@ -29,6 +29,8 @@ test.each([
   ['body/form-encoding', 'a=%21%2F', 'a=!%2f'],
   ['body/form-as-json', '{"a":"b c","d":"/"}', 'a=b+c&d=%2F'],
   ['body/form-as-json', 'a=b+c', '{"a":"b c"}'],
+  ['body/form-as-json', '{"a":{"b":"1"},"c":["x","z"]}', 'a%5Bb%5D=1&c=x&c=z'],
+  ['body/form-values', 'a=hi&b=1', 'a=hi+&b=1'],
   ['body/form-payload', 'payload=%7B%22a%22%3A1%7D', '{"a":1}'],
   ['body/form-payload', '{\n  "a": 1\n}', 'payload=%7B%22a%22%3A1%7D'],
   ['body/json-rewritten', '{"a":"+1 \\"x\\" é"}', '{"a":"\\u002B1 \\u0022x\\u0022 \\u00E9"}'],

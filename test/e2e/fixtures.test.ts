@@ -264,3 +264,19 @@ for (const signal of ['SIGINT', 'SIGQUIT'])
       await expect(post(`http://127.0.0.1:${port}`)).rejects.toThrow(/ECONNRE/);
     },
   );
+
+test.each([
+  ['42', /^\{"uid":\d{10}\}$/],
+  ['12345678901234567890', /^\{"uid":\d{10,15}\}$/],
+  ['"0b6f1c1e-0000-4000-8000-000000000001"', /^\{"uid":"(?!0b6f1c1e)[\da-f-]{36}"\}$/],
+])('a fresh id is of the same kind as %s', async (id, shape) => {
+  const { run, write } = project();
+  write('.rolchatrc', '{"provider":"acme","providers":{"acme":{"signature":"A","id":"$.uid"}}}');
+  expect((await run(`send -d {"uid":${id}} --new-id --dry-run --json`)).json.request.body).toMatch(shape);
+});
+
+test('"latest" does not turn a forgery into a fixture', async () => {
+  const { run } = await withExport();
+  expect((await run('history export latest --out other')).code).toBe(2);
+  expect((await run('history export dlv_2 --out other')).stderr).toContain('was rejected');
+});

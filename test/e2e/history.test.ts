@@ -139,9 +139,8 @@ test.each(['', '--public-url https://hooks.example.com/sms'])(
     await run(
       `trigger message.received --provider twilio --to localhost:${new URL(listener.url).port}/in/?a=1 ${flag}`,
     );
-    expect([(await run('history replay 1')).code, (await run('history replay 1 --as-is')).code]).toEqual([
-      0, 0,
-    ]);
+    expect((await run('history replay 1 --new-id')).code).toBe(0);
+    expect((await run('history replay 1 --as-is')).stderr).toContain('"duplicate"');
   },
 );
 

@@ -40,6 +40,21 @@ inBrowser('r and j go through the failures once each, and each then shows as rec
   expect(await page.evaluate('document.activeElement.id')).toBe('deliveries');
 });
 
+inBrowser('a filter starts at its first match, and a recovered event is not sent again unasked', async () => {
+  const { page, target, listener, rows, textOf } = await withEvents(['a'], (_request, _response, count) =>
+    count <= 2 ? 500 : 200,
+  );
+  await post(listener.url, delivery({ id: 'b' }));
+  await expect.poll(() => rows.count()).toBe(2);
+  await page.keyboard.type('/failed\n');
+  await textOf('footer').toContain('2 of 2');
+  await page.keyboard.type('rjrj');
+  await expect.poll(() => rows.getByText('recovered').count()).toBe(2);
+  await page.keyboard.press('r');
+  await textOf('dialog').toContain('a second time');
+  expect(idsAt(target, 2).sort()).toEqual(['a', 'b']);
+});
+
 inBrowser('with no filter too, j passes over the replay that r has just made', async () => {
   const { page, target, rows } = await withEvents(['a', 'b']);
   await page.keyboard.press('r');

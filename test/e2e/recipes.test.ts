@@ -204,3 +204,18 @@ test.each([
   const { json } = await project().run(`trigger any.type --provider ${provider} --retry --dry-run --json`);
   expect([json.plan.map(({ waitMs }) => waitMs), json.timeoutMs]).toEqual([waits, timeoutMs]);
 });
+
+test("a replay keeps Twilio's idempotency token", async () => {
+  const { run, listen } = project();
+  const target = await app();
+  const { url } = await listen(`--provider twilio --forward-to ${target.url}`);
+  await run(`trigger message.received --provider twilio --to ${url} --event-id t1`);
+  await run('history replay latest');
+  expect(target.requests.map(({ headers }) => headers['i-twilio-idempotency-token'])).toEqual(['t1', 't1']);
+});
+
+test('a config that hides another says so', async () => {
+  const { run, write } = configured({});
+  write('.rolchatrc.json', '{}');
+  expect((await run('sign -d x')).stderr).toContain('not .rolchatrc.json');
+});

@@ -353,3 +353,11 @@ testOnDisk('on a full disk, an event is sent once', 4_000_000, async (disk) => {
   await run('sandbox advance 1h');
   expect(requests).toHaveLength(1);
 });
+
+test('a listener follows a rotation in the sandbox', async () => {
+  const port = await freePort();
+  const { json, run, listen } = await sandbox(port);
+  await listen(`--port ${port} --sandbox`);
+  await run('secret revoke --sandbox --yes');
+  expect((await json(EMIT)).attempts).toMatchObject([{ status: 200 }]);
+});

@@ -79,7 +79,7 @@ test('a burst becomes a summary that accounts for every delivery, and hides no f
     total(/ {2}200 accepted$/gm, /second: (\d+) accepted/g),
     total(/400 rejected/g, /(\d+) more rejected with 400 \(freshness: stale\)/g),
   ]).toEqual([290, 10]);
-  expect(text).toContain('and more in this second');
+  expect(text).toContain('Also in the last second');
 });
 
 test('with a queue, what waits is said when it changes', async () => {

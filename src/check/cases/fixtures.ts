@@ -53,13 +53,15 @@ export function fixtureCases(provider: Provider, fixture: Fixture): Case[] {
       },
       (probe) => probe.forge(probe.eventOf(fixture)),
     ),
-    ...when<Case>(hasIdentity(provider, fixture), {
+    ...when<Case>(provider.eventId, {
       id: idOf('once'),
       level: 'must',
       rule: 'It is processed once',
       expected: 'processed once',
       fix: 'Claim the event id in one atomic step before processing.',
       async run(probe) {
+        if (!hasIdentity(provider, fixture))
+          return { holds: undefined, actual: 'not observed: a fixture has no event id' };
         if (!probe.target.countEffects) return { holds: undefined, actual: NEEDS_COUNT };
         const event = probe.eventOf(fixture);
         await deliverTwice(probe, event);

@@ -1,4 +1,5 @@
-import { dirname, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { usageFailure } from '../../core/errors.ts';
 import { didYouMean } from '../../core/suggest.ts';
 import type { Context } from '../context.ts';
@@ -12,6 +13,8 @@ export interface Config {
   readonly name: string;
   /** Nobody named it, so it may have come with a cloned repository. */
   readonly wasFound: boolean;
+  /** Another config file beside this one, which is not read. */
+  readonly hides?: string;
   /** What the chosen profile itself says. */
   readonly profile?: Settings;
   /** The chosen profile laid over the top level, with file paths made absolute. */
@@ -70,6 +73,17 @@ export async function loadConfig(
       path,
       name,
       wasFound: !named,
+      hides: named
+        ? undefined
+        : candidates
+            .filter(
+              (other) =>
+                other !== path &&
+                dirname(other) === dirname(path) &&
+                basename(other).startsWith('.rolchatrc') &&
+                existsSync(other),
+            )
+            .map((other) => nameFrom(context, other))[0],
       ...(await settingsOf(content ?? {}, name, dirname(path), profile)),
     };
   }

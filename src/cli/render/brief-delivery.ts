@@ -14,20 +14,19 @@ import { widthOf } from './width.ts';
 
 /** In a narrower terminal the status moves to the second line, so that the event's id stays whole. */
 const WIDE_COLUMNS = 100;
-const SHORTEST_FIELD = 12;
+const SHORTEST_FIELD = 16;
 
 export const isFailure = ({ outcome }: Pick<Delivery, 'outcome'>): boolean =>
   outcome === 'rejected' || outcome === 'failed';
 
-/** Shortens the longest of these until all fit. */
+/** Shortens these in turn until all fit, so the last is cut only when that is not enough. */
 function fitted(fields: readonly string[], columns: number): string[] {
   const texts = [...fields];
-  const total = (): number => texts.reduce((sum, text) => sum + widthOf(text) + 2, 0);
-  while (Number.isFinite(columns) && total() > columns) {
-    const longest = texts.reduce((left, right) => (widthOf(right) > widthOf(left) ? right : left));
-    if (widthOf(longest) <= SHORTEST_FIELD) break;
-    texts[texts.indexOf(longest)] = shorten(longest, longest.length - 1);
-  }
+  const isOver = (): boolean =>
+    Number.isFinite(columns) && texts.reduce((sum, text) => sum + widthOf(text) + 2, 0) > columns;
+  for (const [index, field] of fields.entries())
+    for (let length = field.length - 1; length >= SHORTEST_FIELD && isOver(); length -= 1)
+      texts[index] = shorten(field, length);
   return texts;
 }
 
@@ -48,8 +47,8 @@ export function briefLines(out: Channel, delivery: RecordedDelivery): string[] {
   const where = route && route !== ANY_PATH ? route : pathOf(localUrl);
   const what = eventType ?? (outcome === 'handshake' ? reason : undefined) ?? '';
   const room = out.width - 'hh:mm:ss'.length - (isWide ? stripVTControlCharacters(status).length + 2 : 0);
-  const [path = '', type = '', id = ''] = fitted(
-    [where, what, eventId ?? ''].map((text) => printable(shorten(text, 100))),
+  const [type = '', path = '', id = ''] = fitted(
+    [what, where, eventId ?? ''].map((text) => printable(shorten(text, 100))),
     room,
   );
 

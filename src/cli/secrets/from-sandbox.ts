@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import type { SandboxClient } from '../../api/sandbox-client.ts';
 import type { SandboxSecrets } from '../../api/sandbox-routes.ts';
 import { Secret } from '../../core/secret.ts';
 import type { Provider } from '../../providers/provider.ts';
@@ -5,9 +7,7 @@ import type { Cli } from '../command.ts';
 import { connectToSandbox } from '../platform/sandbox.ts';
 import type { FoundSecrets } from './place.ts';
 
-/** As they are now: like any receiver, a listener must be restarted to learn of a rotation. */
-export async function sandboxSecrets(cli: Cli, provider: Provider): Promise<FoundSecrets> {
-  const sandbox = await connectToSandbox(cli);
+async function secretsNow(cli: Cli, sandbox: SandboxClient, provider: Provider): Promise<FoundSecrets> {
   const {
     secret,
     previous,
@@ -24,4 +24,15 @@ export async function sandboxSecrets(cli: Cli, provider: Provider): Promise<Foun
     source: 'the sandbox',
     createdAtMs: toWallTime(createdAtMs),
   };
+}
+
+/** A listener asks again when the sandbox has written something. While that is stopped, the last secrets stay. */
+export async function sandboxSecrets(cli: Cli, provider: Provider): Promise<FoundSecrets> {
+  const sandbox = await connectToSandbox(cli);
+  let last = await secretsNow(cli, sandbox, provider);
+  async function read(): Promise<FoundSecrets> {
+    last = await secretsNow(cli, sandbox, provider).catch(() => last);
+    return last;
+  }
+  return { ...last, reread: { paths: [join(cli.stateDir, 'sandbox.db-wal')], read } };
 }

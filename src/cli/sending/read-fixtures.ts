@@ -106,10 +106,12 @@ export function ofProvider(cli: Cli, provider: Provider, fixtures: readonly Fixt
   const own = fixtures.filter((fixture) => ownerOf(fixture) === provider.id);
   if (own.length === fixtures.length) return own;
   const others = [...new Set(fixtures.map(ownerOf))].filter((id) => id !== provider.id);
-  const hint = `Use ${listed(
-    others.map((id) => `--provider ${id}`),
-    'or',
-  )}.`;
+  const hint = cli.route
+    ? 'Run this again with their --route.'
+    : `Use ${listed(
+        others.map((id) => `--provider ${id}`),
+        'or',
+      )}.`;
   if (own.length === 0)
     throw usageFailure(
       'no_fixtures',

@@ -127,7 +127,9 @@ function conclude(
       'Whether it was processed twice was not observed. "rolchat check --count-effects" shows that.',
     );
   if (!ok && !options.fault && last && 'status' in last && last.status === 401)
-    terminal.note('To find out why it was refused, run "rolchat check" with the same target and secret.');
+    terminal.note(
+      'To find out why, run "rolchat check" with the same target and secret. If "rolchat listen" refused it, that shows the cause.',
+    );
   return ok ? EXIT.ok : EXIT.refused;
 }
 

@@ -23,6 +23,12 @@ export function App(): JSX.Element {
     q: () => setView(view === 'Queue' || status?.queued === undefined ? 'Deliveries' : 'Queue'),
   });
 
+  /** The first match is then selected, and not whatever was before. */
+  function changeFilter(changed: Filter): void {
+    setFilter(changed);
+    select(undefined);
+  }
+
   function show(id: string): void {
     setView('Deliveries');
     setFilter({ ...NO_FILTER });
@@ -39,7 +45,7 @@ export function App(): JSX.Element {
           status={status}
           activities={activities}
           filter={filter}
-          onFilter={setFilter}
+          onFilter={changeFilter}
           wantedId={selectedId}
           onSelect={select}
           onShow={show}

@@ -69,7 +69,7 @@ export function DeliveriesView({
   });
 
   function replayNow(delivery: Summary): void {
-    if (delivery.isUnverified) setDialog({ id: delivery.id, isEditing: false });
+    if (delivery.isUnverified || delivery.isRecovered) setDialog({ id: delivery.id, isEditing: false });
     else
       activities.run(`Replaying ${delivery.id}`, () =>
         replay(delivery, { newId: false, signRejected: false }),

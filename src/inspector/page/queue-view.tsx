@@ -13,7 +13,7 @@ const REFRESH_MS = 1000;
 type Action = 'retry' | 'sign' | 'discard';
 
 const WORDS: Readonly<Record<Action, { doing: string; done: string; question?: string }>> = {
-  retry: { doing: 'Retrying', done: 'is due now. A listener with --queue delivers it' },
+  retry: { doing: 'Retrying', done: 'is due now' },
   sign: {
     doing: 'Retrying',
     done: 'is due now, and will be signed with the present secret',

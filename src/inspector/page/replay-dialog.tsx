@@ -102,6 +102,11 @@ export function ReplayDialog({ id, isEditing, activities, onClose }: Props): JSX
             history replay {id} --edit
           </p>
         )}
+        {details?.isRecovered && (
+          <p class="notice pending">
+            This event has reached your app since it failed. It would get it a second time.
+          </p>
+        )}
         {details?.isUnverified && (
           <label class="notice failed">
             <input type="checkbox" checked={signRejected} onChange={() => setSignRejected(!signRejected)} />

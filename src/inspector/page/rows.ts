@@ -37,9 +37,13 @@ export function rowsOf(deliveries: readonly Summary[], isGrouped: boolean): Row[
   return placed.flatMap(({ delivery, siblings, later }) => {
     if (!isGrouped) return [rowOf(delivery, siblings, later, false)];
     if (heads.get(siblings) !== delivery) return [];
+    // The others follow in the order that leads away from it.
+    const entries = [...siblings.entries()];
     return [
       rowOf(delivery, siblings, later, false),
-      ...siblings.flatMap((other, index) => (other === delivery ? [] : rowOf(other, siblings, index, true))),
+      ...(siblings[0] === delivery ? entries : entries.toReversed()).flatMap(([index, other]) =>
+        other === delivery ? [] : rowOf(other, siblings, index, true),
+      ),
     ];
   });
 }

@@ -41,7 +41,7 @@ export async function copyCurl(details: Details): Promise<Ending> {
   };
 }
 
-export async function saveFixture({ id }: Details): Promise<Ending> {
+export async function saveFixture({ id, isUnverified }: Details): Promise<Ending> {
   const { name, base64, replaced, isUnread } = await getJson<SavedFixture>(`/deliveries/${id}/fixture`);
   const href = URL.createObjectURL(new Blob([fromBase64(base64)]));
   Object.assign(document.createElement('a'), { href, download: name }).click();
@@ -52,6 +52,6 @@ export async function saveFixture({ id }: Details): Promise<Ending> {
       ? ` Replaced: ${printable(replaced.join(', '))}.`
       : '';
   return {
-    text: `Downloading ${name}, with no signature.${changes} Read it before you commit it, then use it with rolchat check --fixtures.`,
+    text: `Downloading ${name}, with no signature.${isUnverified ? ' It was rejected, and as a fixture would pass for a real event.' : ''}${changes} Read it before you commit it, then use it with rolchat check --fixtures.`,
   };
 }

@@ -16,6 +16,6 @@ export function annotationLines(results: readonly CaseResult[]): string[] {
     if (result === 'passed' || (result === 'skipped' && !sawNothing(results)) || isRepeat) return [];
     if (result === 'inconclusive') told.add(actual);
     const title = escaped(`rolchat check: ${id}`).replace(/[:,]/g, encodeURIComponent);
-    return `::${result === 'warned' ? 'warning' : 'error'} title=${title}::${escaped(`${rule}: expected ${expected}, got ${actual}. ${fix}`)}`;
+    return `::${result === 'warned' ? 'warning' : 'error'} title=${title}::${escaped(result === 'failed' || result === 'warned' ? `${rule}: expected ${expected}, got ${actual}. ${fix}` : `${rule}: no verdict (${actual}).`)}`;
   });
 }

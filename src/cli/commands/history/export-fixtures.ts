@@ -14,7 +14,7 @@ import { providerNamed } from '../../provider.ts';
 export interface FixtureChoice {
   readonly out: string;
   readonly redact: readonly string[];
-  /** Deliveries that were named are taken whatever became of them. */
+  /** Deliveries that were named by their ids are taken whatever became of them. */
   readonly wereNamed: boolean;
 }
 
@@ -34,6 +34,10 @@ export function exportFixtures(
       continue;
     }
     storedRequest(delivery);
+    if (isUnverified(delivery))
+      terminal.warn(
+        `${delivery.id} was rejected. As a fixture it will be signed, and pass for a real event.`,
+      );
     const { id, provider, request } = delivery;
     size += request.body.length;
     if (
@@ -72,7 +76,9 @@ export function exportFixtures(
     redacted: file.replaced,
   }));
   for (const { id } of files.filter(({ isUnread }) => isUnread))
-    terminal.warn(`The body of ${id} is neither JSON nor a form, so nothing in it was replaced.`);
+    terminal.warn(
+      `The body of ${id} is neither JSON nor a form, so nothing in it was replaced. Look for credentials yourself.`,
+    );
   if (cli.json) terminal.json({ files: saved });
   else {
     for (const { path, redacted } of saved)

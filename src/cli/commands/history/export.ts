@@ -97,8 +97,11 @@ export const exportDeliveries = defineCommand({
     const reading = new Reading(cli, history);
     if (out !== undefined)
       return (
-        exportFixtures(cli, reading.of(sequences), { out, redact, wereNamed: words.length > 0 }) ||
-        (reading.damaged > 0 ? EXIT.refused : EXIT.ok)
+        exportFixtures(cli, reading.of(sequences), {
+          out,
+          redact,
+          wereNamed: words.length > 0 && !words.includes('latest'),
+        }) || (reading.damaged > 0 ? EXIT.refused : EXIT.ok)
       );
     const writer = writerFor(cli, options.format);
     for (const delivery of reading.of(sequences)) {

@@ -19,7 +19,6 @@ import { Reading } from './read-all.ts';
 
 const PAGE_ROWS = 200;
 const FOLLOW_EVERY_MS = 200;
-const FOLLOW_WIDTHS = [9, 0, 8, 13];
 const HEADINGS = ['Id', 'Received', 'Route', 'Answer', 'Event'];
 
 function* pagesOf<Item>(items: Iterable<Item>): Generator<Item[]> {
@@ -52,16 +51,25 @@ async function follow(cli: Cli, history: History, filter: HistoryFilter, limit: 
     ...new Reading(cli, history).of(history.sequences(filter, 'oldest', limit), { withBody: false }),
   ];
   const listed = new Set(batch.map(({ id }) => id));
+  const routes = [...history.routes.all().values()].map(({ path }) => path.length);
+  const widths = [
+    'dlv_100000'.length,
+    'yyyy-mm-dd hh:mm:ss'.length,
+    Math.min(Math.max('Route'.length, ...routes), 24),
+    '200 duplicate'.length,
+  ];
+  const aligned = (cells: readonly string[]): string =>
+    cells
+      .map(
+        (cell, column) =>
+          cell + ' '.repeat(Math.max((widths[column] ?? 0) - stripVTControlCharacters(cell).length, 0)),
+      )
+      .join('  ');
   const lineOf = (delivery: RecordedDelivery): string =>
     cli.json
       ? printableJson({ event: 'delivery', ...deliveryJson(delivery) })
-      : rowOf(cli, delivery)
-          .map(
-            (cell, column) =>
-              cell +
-              ' '.repeat(Math.max((FOLLOW_WIDTHS[column] ?? 0) - stripVTControlCharacters(cell).length, 0)),
-          )
-          .join('  ');
+      : aligned(rowOf(cli, delivery));
+  if (!cli.json) cli.terminal.out.print(cli.terminal.out.paint.dim(aligned(HEADINGS)));
   cli.terminal.note('Following the history. Ctrl-C ends it.');
   while (!signal.aborted) {
     if (batch.length > 0 && !(await writeInTurn(cli, `${batch.map(lineOf).join('\n')}\n`))) break;

@@ -123,7 +123,7 @@ export class ReplayReport {
     for (const { message, hint, ids } of leftOut) {
       const named = ids.slice(0, MAX_NAMED_IDS).join(', ') + (ids.length > MAX_NAMED_IDS ? ', …' : '');
       terminal.warn(
-        `Left out: ${count(ids.length, 'delivery', 'deliveries')} (${named}). ${message} ${hint}`.trim(),
+        `Left out: ${count(ids.length, 'delivery', 'deliveries')} (${named}). ${ids.length > 1 ? 'For each: ' : ''}${message} ${hint}`.trim(),
       );
     }
     if (settled > 0) terminal.note(`Not sent, as processed meanwhile or not wanted: ${settled}.`);

@@ -52,7 +52,7 @@ export class Bursts {
       .map(({ words, count }) => `${count} ${words}`);
     out.printAll([
       ...(successes.length > 0
-        ? out.hanging(lead, 10, `and more in this second: ${successes.join(', ')}`, out.paint.green)
+        ? out.hanging(lead, 10, `Also in the last second: ${successes.join(', ')}`, out.paint.green)
         : []),
       ...kinds
         .filter(({ isFailure }) => isFailure)

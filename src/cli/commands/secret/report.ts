@@ -75,7 +75,7 @@ function explainSuccess(
   terminal.warn('Deliveries use the new secret at once. Load it into your receiver now.');
   terminal.suggest(
     'Then recover what it refused, with the ids of the dead letters:',
-    plan.commandFor('dlq', 'replay'),
+    `${plan.commandFor('dlq', 'replay')} <id…>`,
   );
 }
 

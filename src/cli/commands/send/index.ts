@@ -6,7 +6,7 @@ import { eventOfFixture } from '../../../fixtures/fixture.ts';
 import { type Assignment, withField } from '../../../fixtures/set-field.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import { inboundAddress, rolchatInbound } from '../../../providers/rolchat-inbound.ts';
-import { idInBody } from '../../../send/outgoing.ts';
+import { freshIdFor, idInBody } from '../../../send/outgoing.ts';
 import { readBodyInput } from '../../body-input.ts';
 import type { Cli } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
@@ -84,8 +84,8 @@ function noteSurprises(
   const ownId = first && idInBody(provider, first.body);
   if (ownId && eventId && ownId !== eventId)
     terminal.warn(`--event-id sets only the header. The body is sent as it is, and its id is "${ownId}".`);
-  if (newId && !provider.eventId)
-    terminal.note(`${provider.name} sends no event id, so --new-id changes nothing.`);
+  if (newId && !provider.eventId?.header && !ownId)
+    terminal.warn('The event has no id, so --new-id changes nothing.');
   if (typeHeader && !first?.head && header({ headers }, typeHeader) === undefined) {
     const type = header({ headers: provider.headers?.({ attempt: 1 }) ?? [] }, typeHeader);
     terminal.note(`It goes as the type "${type}". For another, add -H '${typeHeader}: <type>'.`);
@@ -124,7 +124,7 @@ export const send = defineCommand({
           const event = eventOfFixture(
             provider,
             fixture,
-            options.newId ? provider.eventId?.generate() : undefined,
+            options.newId ? freshIdFor(provider, fixture.body) : undefined,
             options.header,
           );
           return { ...event, id: options.eventId ?? event.id };

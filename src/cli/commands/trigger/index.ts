@@ -1,5 +1,6 @@
 import { usageFailure } from '../../../core/errors.ts';
 import { parseJson } from '../../../core/json.ts';
+import { listed } from '../../../core/text.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import type { OutgoingEvent } from '../../../send/outgoing.ts';
 import { sampleEvent } from '../../../send/sample-event.ts';
@@ -52,7 +53,11 @@ export const trigger = defineCommand({
     if (options.list)
       return listSamples(cli, cli.setting(providerFlag).origin === 'default' ? cli.providers : [provider]);
     if (type === undefined)
-      throw usageFailure('usage', 'No event type was given.', 'See the samples with: rolchat trigger --list');
+      throw usageFailure(
+        'usage',
+        'No event type was given.',
+        `${provider.name}'s samples are ${listed(Object.keys(provider.samples), 'and')}. See all with: rolchat trigger --list`,
+      );
     refuseForeignType(cli, provider, type);
 
     const set =

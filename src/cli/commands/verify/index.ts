@@ -67,7 +67,7 @@ function notesOn(
       `Judged as of ${rfc3339(nowMs)}, when it was captured.`,
     ...(request === capture.request || request.body === capture.request.body
       ? capture.notes
-      : ['It is valid with other line ends in its body, which saving the capture must have changed.']),
+      : ['Printing or saving the capture has changed its body. It was judged with that undone.']),
     ...verdict.notes,
     provider.scheme.signsUrl &&
       !verdict.valid &&
