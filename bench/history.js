@@ -82,6 +82,8 @@ async function benchSearch(stateDir) {
         headers: { Authorization: `Bearer ${hash.slice(1)}` },
       }),
   };
+  // The first `fetch` loads Node's client, which would be taken for a slow delivery.
+  await fetch(origin);
   console.log('\nSearching 100,000 deliveries of 1 KB, beside a sender');
   for (const [name, search] of Object.entries(searches)) {
     const startedAt = performance.now();

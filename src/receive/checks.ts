@@ -25,7 +25,6 @@ export const LEASE_MS = 10 * SECOND;
 
 export interface Checking {
   readonly provider: Provider;
-  readonly secrets: readonly Secret[];
   readonly store: Store;
   /** Event ids of one scope never count as duplicates in another. */
   readonly scope?: string;
@@ -90,8 +89,13 @@ function fingerprintFor(
 }
 
 /** The five checks, in the protocol's order. A rejection is a value. */
-export async function runChecks(checking: Checking, request: WireRequest, nowMs: number): Promise<Verdict> {
-  const { provider, secrets, store } = checking;
+export async function runChecks(
+  checking: Checking,
+  secrets: readonly Secret[],
+  request: WireRequest,
+  nowMs: number,
+): Promise<Verdict> {
+  const { provider, store } = checking;
   const checks: Check[] = [];
   const notes: string[] = [];
   const owner = newOwner();

@@ -39,7 +39,7 @@ export interface ReceivedEvent extends Arrival {
 /** If it throws, the event is released and the sender gets 500. */
 export type Handler = (event: ReceivedEvent) => Promise<Result>;
 
-export interface ReceiverOptions extends Omit<Checking, 'secrets' | 'allowsRepeat' | 'isReplay'> {
+export interface ReceiverOptions extends Omit<Checking, 'allowsRepeat' | 'isReplay'> {
   /** Those that carry any sender's secret, since a request may come to the wrong route. */
   readonly secretHeaders?: readonly string[];
   readonly secrets: readonly Secret[] | SecretSource;
@@ -135,13 +135,11 @@ export function createReceiver(options: ReceiverOptions): Receiver {
 
   async function judge({ request, refusal, replay }: Arrival, nowMs: number): Promise<Verdict> {
     if (refusal) return { ...NO_TRAIL, ...refusal };
-    const forced = replay?.isForced ? { allowsRepeat: true, events: [] } : undefined;
+    const checking = replay
+      ? { ...options, isReplay: true, ...(replay.isForced && { allowsRepeat: true, events: [] }) }
+      : options;
     const check = (held: HeldSecrets): Promise<Verdict> =>
-      runChecks(
-        { ...options, ...forced, isReplay: replay !== undefined, secrets: held.secrets },
-        request,
-        replay?.asOfMs ?? nowMs,
-      );
+      runChecks(checking, held.secrets, request, replay?.asOfMs ?? nowMs);
     const held = secrets.held();
     let verdict = await check(held);
     if (verdict.outcome === 'rejected' && isWrongSecret(verdict)) {

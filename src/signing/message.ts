@@ -30,7 +30,8 @@ const isPart = (piece: Piece): piece is Piece & Part =>
   isText(piece) || piece === 'body' || piece === 'timestamp' || piece === 'url' || piece === 'id';
 
 /** A header's value as the text that its bytes spell. */
-export const headerAsText = (value = ''): string => value && Buffer.from(value, 'latin1').toString();
+export const headerAsText = (value = ''): string =>
+  /[\x80-\xff]/.test(value) ? Buffer.from(value, 'latin1').toString() : value;
 
 function textOf(piece: Exclude<Piece, Part>, request: WireRequest): string {
   if (piece === 'method') return request.method;

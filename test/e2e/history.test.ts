@@ -140,7 +140,7 @@ test.each(['', '--public-url https://hooks.example.com/sms'])(
       `trigger message.received --provider twilio --to localhost:${new URL(listener.url).port}/in/?a=1 ${flag}`,
     );
     expect((await run('history replay 1 --new-id')).code).toBe(0);
-    expect((await run('history replay 1 --as-is')).stderr).toContain('"duplicate"');
+    expect((await run('history replay 1 --as-is')).stdout).toContain('duplicate');
   },
 );
 
