@@ -36,6 +36,8 @@ export function outputOf(stdout, stderr) {
 /** Calls `main` as the binary does. With `terminal`, prompts are shown, and `type` answers them. */
 export function callMain(argv, { cwd, env, input = '', clock = systemClock, terminal = false }) {
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough()];
+  // A prompt ends the stream that it wrote to, which the process's own ignores.
+  stderr.end = () => stderr;
   if (terminal) for (const stream of [stdin, stderr]) Object.assign(stream, { isTTY: true });
   else if (input !== null) stdin.end(input);
   const interruption = new AbortController();
