@@ -1,6 +1,6 @@
 import { type Failure, usageFailure } from '../core/errors.ts';
 import type { Header, WireRequest } from '../core/request.ts';
-import { HEADER_NAME, header, sameName } from '../core/request.ts';
+import { HEADER_NAME, header } from '../core/request.ts';
 import { guessScheme } from '../core/target.ts';
 
 /** One request, as someone had it. The readers work on text with one character for each byte. */
@@ -16,6 +16,8 @@ export interface Capture {
   readonly atMs?: number;
   readonly notes: readonly string[];
 }
+
+export const MAX_CAPTURES = 10_000;
 
 export const bytesOf = (latin1: string): Buffer => Buffer.from(latin1, 'latin1');
 
@@ -46,10 +48,8 @@ export function headOf(
   const isCgi = listed.some(([name]) => /^HTTP_/i.test(name));
   const all = listed.flatMap((entry) => (isCgi && !entry[0].includes('-') ? fromCgi(entry) : [entry]));
   // CGI may list the content's type and length twice.
-  const headers = all.filter(
-    ([name], index) =>
-      HEADER_NAME.test(name) && !(isCgi && all.slice(0, index).some(([other]) => sameName(name, other))),
-  );
+  const distinct = isCgi ? [...new Map(all.map((entry) => [entry[0].toLowerCase(), entry])).values()] : all;
+  const headers = distinct.filter(([name]) => HEADER_NAME.test(name));
   const path = line.target ?? find(TARGET_NAMES) ?? '/';
   const host = header({ headers }, 'Host') ?? find([':authority']);
   return {

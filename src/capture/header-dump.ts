@@ -9,7 +9,7 @@ import { bytesOf, headOf, invalidCapture, pastedBody, unescaped } from './captur
 const MAX_DUMP_BYTES = 64 * KB;
 const QUOTED = String.raw`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|\x60[^\x60]*\x60`;
 /** What languages put between a name and the quote that opens its value. */
-const LEAD_IN = String.raw`(?:\[\]string\{|\[|b|string\(\d+\)|array ?\(\d*\)? ?\{?|\[?0\]? ?=>|\s){0,40}`;
+const LEAD_IN = String.raw`(?:\[\]string\{|\[|b|string\(\d+\)|array ?\(\d*\)?|\{(?=\s+\[0)|\[?0\]? ?=>|\s){0,40}`;
 
 /** Ways to print a name with its value. The one that finds the most is taken. */
 const STYLES: readonly RegExp[] = [
@@ -23,7 +23,7 @@ const STYLES: readonly RegExp[] = [
   // Go
   /(?<=[[ ])([\w-]{1,100}):\[(?!["'])([^\]\n]*)\]/g,
   // Java's maps
-  /(?<=[{[]|, )([\w-]{1,100})=(?![>"'])\[?(.*?)\]?(?=, [\w-]{1,100}=|[}\]][\s}]*$)/g,
+  /(?<=[{[]|, )([\w-]{1,100})=(?![>"'])\[?([^{[\n]{0,2000}?)\]?(?=, [\w-]{1,100}=|[}\]][\s}]{0,4}$)/g,
 ];
 
 const PRINTED_OBJECT =

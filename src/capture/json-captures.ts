@@ -64,7 +64,9 @@ function timeOf(entry: unknown): number | undefined {
   // A time without its zone, as webhook.site gives one, would be a guess.
   const text = firstText(entry, 'startedDateTime', 'start', 'receivedAt') ?? '';
   return (
-    (typeof epoch === 'number' ? epoch : /(Z|[+-]\d\d:?\d\d)$/.test(text) && Date.parse(text)) || undefined
+    (typeof epoch === 'number'
+      ? new Date(epoch).getTime()
+      : /(Z|[+-]\d\d:?\d\d)$/.test(text) && Date.parse(text)) || undefined
   );
 }
 

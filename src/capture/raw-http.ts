@@ -12,7 +12,7 @@ import { guessScheme } from '../core/target.ts';
 import { quoted } from '../core/text.ts';
 import { count, formatBytes, KB } from '../core/units.ts';
 import type { Capture } from './capture.ts';
-import { bytesOf, headOf, invalidCapture, pastedBody, unescaped } from './capture.ts';
+import { bytesOf, headOf, invalidCapture, MAX_CAPTURES, pastedBody, unescaped } from './capture.ts';
 
 const MAX_HEAD_BYTES = 256 * KB;
 const REQUEST_LINE = /^([A-Z]+) +(\/\S*|https?:\/\/\S+)(?: +HTTP\/[\d.]+)? *$/i;
@@ -36,12 +36,12 @@ export function parseHeaderLine(line: string): Header | undefined {
 }
 
 /** `undefined` when the bytes are not chunks: many tools join them and leave the header in. */
-function joinChunks(text: string): Buffer | undefined {
+function joinChunks(text: string): { body: Buffer; following: string } | undefined {
   const sizeLine = /(?:\r?\n)?([\da-f]{1,8})(?:;[^\n]*)?(?:\r?\n|$)/iy;
   const chunks: Buffer[] = [];
   for (let line = sizeLine.exec(text); line; line = sizeLine.exec(text)) {
     const size = Number.parseInt(line[1] ?? '', 16);
-    if (size === 0) return Buffer.concat(chunks);
+    if (size === 0) return { body: Buffer.concat(chunks), following: text.slice(sizeLine.lastIndex) };
     chunks.push(bytesOf(text.slice(sizeLine.lastIndex, sizeLine.lastIndex + size)));
     sizeLine.lastIndex += size;
   }
@@ -52,7 +52,7 @@ function joinChunks(text: string): Buffer | undefined {
 function readLine(line: string): Header {
   const [, name, value = ''] =
     /^(Request (?:URL|method)|Status code|Remote address|Referrer policy):\s*(.*)$/i.exec(line) ??
-    /^([\w-]+)\t+(.*)$/.exec(line) ??
+    /^([\w-]+)\t+(?!\t)(.*)$/.exec(line) ??
     /^([A-Z][A-Z\d_]+) ?= ?(.*)$/.exec(line) ??
     [];
   const parsed = name
@@ -86,6 +86,11 @@ export function readHead(lines: readonly string[]): Omit<WireRequest, 'body'> {
   return headOf(listed, { method: method?.toUpperCase(), target });
 }
 
+function nextRequestIn(text: string): string | undefined {
+  const at = text.search(/[A-Z]{3,7} (\/|http)\S{0,8000} HTTP\/[\d.]+\r?\n/);
+  return at < 0 ? undefined : text.slice(at);
+}
+
 /** Python's `print` puts an empty line after the headers, and shows bytes as a literal. */
 function printedBody(text: string): string {
   const [, , literal] = /^\s*b(['"])(.*)\1\s*$/s.exec(text) ?? [];
@@ -101,9 +106,13 @@ function withBody(
   const text = after.replace(CONTINUE, '');
   const joined = /chunked/i.test(header(head, 'Transfer-Encoding') ?? '') ? joinChunks(text) : undefined;
   const [declared, ...others] = new Set(headerValues(head, 'Content-Length'));
-  if (joined || declared === undefined) {
-    const { body, otherBodies } =
-      isPasted && !joined ? pastedBody(text) : { body: joined ?? bytesOf(text), otherBodies: [] };
+  if (joined)
+    return {
+      capture: { request: { ...head, body: joined.body }, notes: [] },
+      rest: nextRequestIn(joined.following),
+    };
+  if (declared === undefined) {
+    const { body, otherBodies } = isPasted ? pastedBody(text) : { body: bytesOf(text), otherBodies: [] };
     return { capture: { request: { ...head, body }, otherBodies, notes: [] } };
   }
   if (others.length > 0 || !/^\d+$/.test(declared))
@@ -136,14 +145,13 @@ function withBody(
           `Content-Length is ${length}, but the capture holds ${count(text.length, 'byte')} after its headers.`,
         ],
   };
-  const next = gap === undefined ? -1 : following.search(/[A-Z]{3,7} (\/|http)\S{0,8000} HTTP\/[\d.]+\r?\n/);
-  return { capture, rest: next < 0 ? undefined : following.slice(next) };
+  return { capture, rest: gap === undefined ? undefined : nextRequestIn(following) };
 }
 
 /** Reads raw requests as tools and editors save them: CRLF or LF, with or without the request line. */
 export function readRawRequests(whole: string, isPasted = false): Capture[] {
   const captures: Capture[] = [];
-  for (let text: string | undefined = whole; text !== undefined; ) {
+  for (let text: string | undefined = whole; text !== undefined && captures.length <= MAX_CAPTURES; ) {
     // Without an empty line, a body of JSON still shows where it starts.
     const gap = /\r?\n[ \t]*\r?\n|\r?\n(?=[{[])/.exec(text.slice(0, MAX_HEAD_BYTES));
     if (!gap && text.length > MAX_HEAD_BYTES)

@@ -1,17 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Capture } from './capture.ts';
-import { bytesOf, invalidCapture } from './capture.ts';
+import { bytesOf, invalidCapture, MAX_CAPTURES } from './capture.ts';
 import { isCurlCommand, isCurlLog, readCurlCommands, readCurlLog } from './curl-captures.ts';
 import { isHeaderDump, readHeaderDumps } from './header-dump.ts';
 import { readJsonCaptures } from './json-captures.ts';
 import { readRawRequests } from './raw-http.ts';
 
-const MAX_CAPTURES = 10_000;
-
 /** What is left of a paste from a chat or a Markdown page. */
 function withoutWrapping(text: string): { text: string; wasWrapped: boolean } {
   const fenced = /^```\w*\r?\n(.*)\r?\n```\s*$/s.exec(text)?.[1] ?? text;
-  const indent = /^[ \t]+(?=\S)/.exec(fenced)?.[0];
+  const indent = /^[ \t]{1,100}(?=\S)/.exec(fenced)?.[0];
   // A first line with a stray space says nothing about the others.
   const isIndented = indent !== undefined && fenced.startsWith(indent, fenced.indexOf('\n') + 1);
   const plain = isIndented ? fenced.replace(new RegExp(`(?<=^|\\n)${indent}`, 'g'), '') : fenced;

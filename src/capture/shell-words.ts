@@ -1,5 +1,5 @@
 import { KB } from '../core/units.ts';
-import { invalidCapture, unescaped } from './capture.ts';
+import { invalidCapture, MAX_CAPTURES, unescaped } from './capture.ts';
 
 /** `$(printf '…')` is how our own curl commands hold bytes that cannot be typed. */
 const PIECE = new RegExp(
@@ -42,7 +42,8 @@ export function shellCommands(source: string): string[][] {
     }
     if (word !== undefined) commands.at(-1)?.push(word);
     word = undefined;
-    if (end !== undefined) commands.push([]);
+    if (end !== undefined && commands.at(-1)?.length) commands.push([]);
+    if (commands.length > 2 * MAX_CAPTURES) throw invalidCapture(`it holds over ${MAX_CAPTURES} requests`);
     if (at === text.length) break;
   }
   return commands.filter((words) => words.length > 0);

@@ -2,6 +2,7 @@ import { isJsonObject, parseJson, scalarAt } from '../core/json.ts';
 import type { Header, WireRequest } from '../core/request.ts';
 import { HEADER_NAME } from '../core/request.ts';
 import { equalCredentials } from '../core/secret.ts';
+import { KB } from '../core/units.ts';
 import type { ENCODINGS } from '../providers/read-recipe.ts';
 import { DIGEST_BYTES, decodeExactly } from '../signing/recipe.ts';
 import type { TimeUnit } from '../signing/time-unit.ts';
@@ -84,6 +85,10 @@ function digestsEnding(item: string): Pick<SignatureClue, 'value' | 'encoding' |
   });
 }
 
+/** Parsing a larger body would use up the time of the search. */
+const topLevelOf = ({ body }: WireRequest): unknown =>
+  body.length <= 256 * KB ? parseJson(body) : undefined;
+
 function sendersHeaders({ headers }: WireRequest): Header[] {
   return headers.filter(
     ([name, value]) =>
@@ -144,7 +149,7 @@ export function timeClues(request: WireRequest, signatureHeader: string): TimeCl
       return (value && labelled(name, item, value)) || [];
     }),
   );
-  const json = parseJson(request.body);
+  const json = topLevelOf(request);
   const inBody = Object.keys(isJsonObject(json) ? json : {}).flatMap((key) => {
     const value = scalarAt(json, [key]) ?? '';
     return /^[\w-]+$/.test(key) && value.length < 40 && TIME_AT_END.exec(value)?.[0] === value
@@ -172,7 +177,7 @@ const SOUNDS_LIKE = {
 
 /** Places whose names suggest the event's id or type. One request cannot prove either. */
 export function placesLike(what: 'id' | 'type', request: WireRequest): string[] {
-  const json = parseJson(request.body);
+  const json = topLevelOf(request);
   const keys = Object.keys(isJsonObject(json) ? json : {}).filter(
     (key) => /^[\w-]+$/.test(key) && scalarAt(json, [key]) !== undefined,
   );

@@ -125,22 +125,28 @@ interface Line {
   readonly secret: Secret;
   readonly form: KeyForm;
   readonly key: Buffer;
+  readonly ingredients: readonly Ingredient[];
 }
 
 /** One for each header, hash and key. */
-function linesOfSearch(clues: readonly SignatureClue[], secrets: readonly Secret[]): Line[] {
-  return [...new Set(clues.map((clue) => clue.header))].flatMap((name) =>
-    (Object.keys(DIGEST_BYTES) as HashName[]).flatMap((hash) => {
+function linesOfSearch(
+  request: WireRequest,
+  clues: readonly SignatureClue[],
+  secrets: readonly Secret[],
+): Line[] {
+  return [...new Set(clues.map((clue) => clue.header))].flatMap((name) => {
+    const ingredients = ingredientsOf(request, name);
+    return (Object.keys(DIGEST_BYTES) as HashName[]).flatMap((hash) => {
       const fitting = clues.filter(
         ({ header, digest }) => header === name && digest.length === DIGEST_BYTES[hash],
       );
       return fitting.length === 0
         ? []
         : secrets.flatMap((secret) =>
-            keysOf(secret).map((key) => ({ clues: fitting, hash, secret, ...key })),
+            keysOf(secret).map((key) => ({ clues: fitting, hash, secret, ingredients, ...key })),
           );
-    }),
-  );
+    });
+  });
 }
 
 function follow(
@@ -156,13 +162,7 @@ function follow(
   if (!first || !shape || (stage >= SHORT_SHAPES && (!first.isLikely || hash === 'sha3-256')))
     return undefined;
   const digests = new Set(clues.map(({ digest }) => digest.toString('hex')));
-  for (const { message, digest } of messagesGiving(
-    digests,
-    line,
-    ingredientsOf(request, first.header),
-    shape,
-    budget,
-  )) {
+  for (const { message, digest } of messagesGiving(digests, line, line.ingredients, shape, budget)) {
     const recipes = clues
       .filter((clue) => clue.digest.toString('hex') === digest)
       .flatMap((clue) => recipesFor(request, clue, hash, form, message));
@@ -186,7 +186,7 @@ export function discover(
       .filter((recipe) => verifies(recipe, request, secret)),
   );
   const clues = signatureClues(request);
-  const lines = linesOfSearch(clues, secrets);
+  const lines = linesOfSearch(request, clues, secrets);
   let bytesLeft = BUDGET_BYTES;
   const budget: Budget = (bytes) => {
     bytesLeft = hasTime() ? bytesLeft - bytes : -1;
@@ -207,7 +207,7 @@ export function discover(
     `Signatures: ${distinct(clues.map((clue) => clue.header))}`,
     `HMACs: ${distinct(lines.map(({ hash }) => hash))}`,
     `Forms of the key: ${distinct(lines.map(({ form }) => form))}`,
-    `Messages, in any order: ${distinct(ingredientsOf(request, clues[0].header).map(({ placeholder }) => placeholder))}`,
+    `Messages, in any order: ${distinct((lines[0]?.ingredients ?? []).map(({ placeholder }) => placeholder))}`,
     `Separators: ${SEPARATORS.map((separator) => JSON.stringify(separator)).join(' ')}`,
   ];
   return { tried: ['The secret itself, in each header', ...(tried ?? [])], isCutShort: bytesLeft < 0 };

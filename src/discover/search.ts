@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import type { HashName } from '../signing/recipe.ts';
-import { digestOf } from '../signing/recipe.ts';
+import { hmacPads } from '../signing/recipe.ts';
 
 const USUAL_SEPARATORS = ['.', '', ':', '\n', '|', ',', ';', ' '];
 /** The others are tried in short messages only. */
@@ -29,24 +29,6 @@ export type Budget = (bytes: number) => boolean;
 
 /** What one call into the hash costs, as a number of bytes hashed. */
 const CALL_BYTES = 1500;
-const BLOCK_BYTES: Readonly<Record<HashName, number>> = {
-  md5: 64,
-  sha1: 64,
-  sha224: 64,
-  sha256: 64,
-  sha384: 128,
-  sha512: 128,
-  'sha3-256': 136,
-};
-
-/** An HMAC as its two hashes (RFC 2104). Unlike Node's, they can be copied, so messages that start alike share that work. */
-function splitHmac(hash: HashName, key: Buffer): [inner: Hash, outer: Hash] {
-  const size = BLOCK_BYTES[hash];
-  const block = key.length > size ? digestOf(hash, undefined, [key]) : key;
-  const padded = (pad: number): Hash =>
-    createHash(hash).update(Buffer.alloc(size, pad).map((byte, index) => byte ^ (block[index] ?? 0)));
-  return [padded(0x36), padded(0x5c)];
-}
 
 /** Every message of this shape whose HMAC is one of the digests, which are given in hex. */
 export function* messagesGiving(
@@ -56,7 +38,8 @@ export function* messagesGiving(
   { length, isMixed, words = [] }: Shape,
   budget: Budget,
 ): Generator<{ message: Message; digest: string }> {
-  const [inner, outer] = splitHmac(hash, key);
+  // Unlike Node's HMAC, its two hashes can be copied, so messages that start alike share that work.
+  const [inner, outer] = hmacPads(hash, key).map((pad) => createHash(hash).update(pad)) as [Hash, Hash];
 
   function* extend(
     state: Hash,

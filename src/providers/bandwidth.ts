@@ -9,6 +9,9 @@ import { decodeExactly } from '../signing/recipe.ts';
 import { notExactlyOnce, type Scheme } from '../signing/scheme.ts';
 import { defineProvider, NO_INSTRUCTIONS } from './define.ts';
 
+const encodedIn = (request: WireRequest): string | undefined =>
+  /^Basic +(\S+)$/i.exec(header(request, 'Authorization') ?? '')?.[1];
+
 const basicAuthentication: Scheme = {
   signatureHeaders: ['Authorization'],
   sendsSecret: true,
@@ -17,7 +20,7 @@ const basicAuthentication: Scheme = {
     withHeaders(request, [['Authorization', `Basic ${Buffer.from(secret.reveal()).toString('base64')}`]]),
 
   credentialIn(request) {
-    const encoded = /^Basic +(\S+)$/i.exec(header(request, 'Authorization') ?? '')?.[1];
+    const encoded = encodedIn(request);
     return encoded && Buffer.from(encoded, 'base64').toString();
   },
 
@@ -25,7 +28,7 @@ const basicAuthentication: Scheme = {
     const values = headerValues(request, 'Authorization');
     const problem = notExactlyOnce(values, 'Authorization');
     if (problem) return { problem };
-    const encoded = /^Basic +(\S+)$/i.exec(values[0] ?? '')?.[1] ?? '';
+    const encoded = encodedIn(request);
     const credentials = encoded && decodeExactly(encoded, 'base64', Buffer.byteLength(encoded, 'base64'));
     if (!credentials) return { problem: 'Authorization is not "Basic" and base64' };
     const secret = secrets.find((candidate) => equalCredentials(candidate.reveal(), credentials));

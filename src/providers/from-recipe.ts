@@ -46,13 +46,13 @@ const pathsIn = (places: readonly Place[]): (readonly string[])[] =>
 const headersIn = (places: readonly Place[]): string[] =>
   places.flatMap((place) => ('path' in place || place.prefix ? [] : nameOf(place)));
 
-function eventIdFor({ id, split }: ReadRecipe, { eventId }: BesideRecipe): ProviderSpec['eventId'] {
+function eventIdFor({ id }: ReadRecipe, { eventId }: BesideRecipe): ProviderSpec['eventId'] {
   if (id.length === 0) return eventId;
   const [header, ...spellings] = headersIn(id);
   return {
     bodyPath: pathsIn(id)[0],
     header: header === undefined ? undefined : [header, ...spellings],
-    ...(eventId ?? { read: (request) => readPlaces(id, request, split)[0] }),
+    ...(eventId ?? { read: (request) => readPlaces(id, request)[0] }),
   };
 }
 
@@ -84,7 +84,7 @@ function build(id: string, recipe: ProviderRecipe, read: ReadRecipe, beside: Bes
       read.signature.some(
         (place) => ('path' in place ? readPlaces([place], request) : linesAt(place, request)).length > 0,
       ),
-    eventType: (request) => readPlaces(read.type, request, read.split)[0],
+    eventType: (request) => readPlaces(read.type, request)[0],
     typeHeader: typePaths.length === 0 ? typeHeader : undefined,
     emptyEvent: read.type.length > 0 ? (type, stamp) => filled({}, type, stamp) : undefined,
     ...beside,

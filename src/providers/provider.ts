@@ -78,8 +78,8 @@ export interface HandshakeReply {
   readonly reply: Reply;
   readonly reason: string;
   readonly refused?: true;
-  /** The text by which the sender knows the answer for a right one. */
-  readonly proof?: string;
+  /** The challenge, for a sender that takes it back as text, as a form or as JSON alike. */
+  readonly inAnyForm?: string;
 }
 
 export interface Handshake {

@@ -154,13 +154,18 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
     refuse('tolerance', 'takes a number of seconds, or "none"');
   if (typeof tolerance === 'number' && !isTimestampSigned)
     refuse('tolerance', 'would guard nothing, since no timestamp is signed');
-  const id = places('id');
+  // An id such as "order:1" must stay whole, so only labelled items and the signature's own headers are split.
+  const withSplit = (place: Place): Place =>
+    'prefix' in place && (place.prefix !== '' || [first, ...others].some(isAt(place)))
+      ? { ...place, split }
+      : place;
+  const id = places('id').map(withSplit);
   const isWholeHeader = (place: Place): boolean => !('path' in place) && place.prefix + place.suffix === '';
   const isId = (piece: Piece): boolean =>
     typeof piece === 'object' && 'place' in piece && id.every(isWholeHeader) && id.some(isAt(piece.place));
   if (signedPlaces.some(isAt(first))) refuse('message', 'holds the signature, which cannot sign itself');
   return {
-    signature: [first, ...others],
+    signature: [withSplit(first), ...others.map(withSplit)],
     algorithm:
       algorithm === 'ed25519'
         ? ed25519(key === 'base64' || (key !== 'hex' && encoding !== 'hex') ? 'base64' : 'hex')
@@ -171,12 +176,12 @@ export function readRecipe(given: unknown, nameKey: (key: string) => string): Re
     key,
     encoding,
     split,
-    timestamp,
+    timestamp: timestamp.map(withSplit),
     isTimestampSigned,
     unit: choice('unit', TIME_UNITS, 's'),
     toleranceSeconds:
       isTimestampSigned && tolerance !== 'none' ? Number(tolerance ?? ASSUMED_TOLERANCE_SECONDS) : undefined,
     id,
-    type: places('type'),
+    type: places('type').map(withSplit),
   };
 }

@@ -14,7 +14,7 @@ import type { ProviderRecipe } from './recipe.ts';
 function answerVerification(json: unknown): HandshakeReply | undefined {
   const challenge = textAt(json, ['challenge']);
   if (textAt(json, ['type']) !== 'url_verification' || challenge === undefined) return undefined;
-  return { reply: textReply(200, challenge), reason: 'answered with the challenge', proof: challenge };
+  return { reply: textReply(200, challenge), reason: 'answered with the challenge', inAnyForm: challenge };
 }
 
 /** An interaction names its type. A slash command does not, so that name is ours. */

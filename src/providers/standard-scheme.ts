@@ -10,7 +10,7 @@ import {
 } from '../signing/ed25519.ts';
 import { decodeExactly } from '../signing/recipe.ts';
 import type { Match, Scheme } from '../signing/scheme.ts';
-import { MISMATCH } from '../signing/scheme.ts';
+import { MAX_SIGNATURES, MISMATCH } from '../signing/scheme.ts';
 import { schemeFromRecipe } from './from-recipe.ts';
 import type { ProviderRecipe } from './recipe.ts';
 
@@ -42,9 +42,6 @@ function publicKeyIn(secret: Secret): Buffer | undefined {
   if (secret instanceof PublicKey) return keyBytes(secret.reveal());
   return isSigningKey(secret) ? publicKeyOfSeed(keyBytes(secret.reveal())) : undefined;
 }
-
-/** A sender gives one signature for each of its keys. Each costs a pass over the body, so a stranger gets few. */
-const MAX_SIGNATURES = 8;
 
 function matchAsymmetric(request: WireRequest, secrets: readonly Secret[]): Match {
   const signatures = (symmetric.evidence?.(request, []).signatures ?? [])

@@ -17,14 +17,13 @@ function describeAge(ageSeconds: number): string {
 export function checkFreshness(provider: Provider, request: WireRequest, nowMs: number): Check {
   const { toleranceSeconds } = provider;
   const timestamps = provider.scheme.timestamps?.(request);
-  if (!timestamps || toleranceSeconds === undefined)
+  if (!timestamps)
     return skipped(
       'freshness',
-      provider.isUnsigned
-        ? 'nothing is signed'
-        : `${provider.name} ${timestamps ? 'has no limit on the age of a request' : 'signs no timestamp'}`,
+      provider.isUnsigned ? 'nothing is signed' : `${provider.name} signs no timestamp`,
     );
 
+  // Its form matters at any age: where nothing separates it from the body, bytes could be moved from one to the other.
   const problem = notExactlyOnce(timestamps, 'the timestamp');
   if (problem) return failed('freshness', 'malformed', problem);
   const [timestamp = ''] = timestamps;
@@ -33,6 +32,8 @@ export function checkFreshness(provider: Provider, request: WireRequest, nowMs: 
   if (seconds === undefined)
     return failed('freshness', 'malformed', `the timestamp ${quoted(timestamp)} is not ${UNIT_NAMES[unit]}`);
 
+  if (toleranceSeconds === undefined)
+    return skipped('freshness', `${provider.name} has no limit on the age of a request`);
   const ageSeconds = unixSeconds(nowMs) - seconds;
   const age =
     unit === 's' && timestamp.length === 13

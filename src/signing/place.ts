@@ -7,7 +7,13 @@ import { HEADER_NAME, header, headerValues, withHeaders } from '../core/request.
 /** Where in a request a value stands. */
 export type Place =
   | { readonly path: readonly string[] }
-  | { readonly name: string; readonly isNumbered: boolean; readonly prefix: string; readonly suffix: string };
+  | {
+      readonly name: string;
+      readonly isNumbered: boolean;
+      readonly prefix: string;
+      readonly suffix: string /** What separates the items of this header. */;
+      readonly split?: string;
+    };
 
 /** Takes `Header`, `Header: prefix{}`, `Header-*` or `$.json.path`. */
 export function parsePlace(text: string): Place | undefined {
@@ -52,8 +58,7 @@ export function linesAt(place: Place, request: WireRequest): string[] {
 function collectItems(
   values: string[],
   line: string,
-  { prefix, suffix }: { prefix: string; suffix: string },
-  split: string | undefined,
+  { prefix, suffix, split }: Extract<Place, { name: string }>,
 ): void {
   for (let start = 0; start <= line.length; ) {
     const next = split === undefined ? -1 : line.indexOf(split, start);
@@ -65,8 +70,8 @@ function collectItems(
   }
 }
 
-/** Every value at these places. `split` is what separates the items of a header. */
-export function readPlaces(places: readonly Place[], request: WireRequest, split?: string): string[] {
+/** Every value at these places. */
+export function readPlaces(places: readonly Place[], request: WireRequest): string[] {
   const values: string[] = [];
   for (const place of places) {
     if ('path' in place) {
@@ -74,7 +79,7 @@ export function readPlaces(places: readonly Place[], request: WireRequest, split
       if (value !== undefined) values.push(value);
       continue;
     }
-    for (const line of linesAt(place, request)) collectItems(values, line, place, split);
+    for (const line of linesAt(place, request)) collectItems(values, line, place);
   }
   return values;
 }

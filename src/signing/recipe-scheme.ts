@@ -17,7 +17,7 @@ import {
   messagePieces,
 } from './recipe.ts';
 import type { Scheme } from './scheme.ts';
-import { MISMATCH, notExactlyOnce } from './scheme.ts';
+import { MAX_SIGNATURES, MISMATCH, notExactlyOnce } from './scheme.ts';
 import type { TimeUnit } from './time-unit.ts';
 import { readTimestamp, writeTimestamp } from './time-unit.ts';
 import { hmacVerifier } from './verify-hmac.ts';
@@ -38,9 +38,6 @@ export interface SchemeSpec {
   readonly takesEitherBase64?: boolean;
 }
 
-/** A sender gives one signature for each of its keys. With a key pair each costs a pass over the body. */
-const MAX_SIGNATURES = 8;
-
 /** What differs between an HMAC, a key pair and a plain token. */
 interface Method extends Partial<Scheme> {
   readonly form: string;
@@ -52,12 +49,12 @@ interface Method extends Partial<Scheme> {
 function timestampsIn({ timestamp, signature, split, unit }: SchemeSpec, request: WireRequest): string[] {
   let found: string[] = [];
   for (const place of timestamp) {
-    const all = readPlaces([place], request, split);
+    const all = readPlaces([place], request);
     // With no label beside the signature, only its form tells the timestamp apart.
     const isBare =
       'prefix' in place && place.prefix === '' && split !== undefined && isSamePlace(place, signature[0]);
     const values = isBare ? all.filter((value) => readTimestamp(value, unit) !== undefined) : all;
-    // The same time may stand in several places, but only once in each.
+    // Another spelling of the header may repeat the time.
     found = found.length === 0 ? values : [...found, ...values.filter((value) => value !== found[0])];
   }
   return found;
@@ -113,8 +110,9 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
       return (secret) => verifies(secret, message, digests);
     },
     evidence(request) {
+      const fields = fieldsIn(spec, request);
       const isTimestamp = (item: string): boolean =>
-        timestampsIn(spec, request).some((time) => time !== '' && item.endsWith(time));
+        fields.timestamp !== '' && item.endsWith(fields.timestamp);
       const signatures =
         'path' in first
           ? readPlaces(spec.signature, request)
@@ -128,7 +126,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
               .map((item) => item.trim());
       return {
         recipe: { ...layoutFor(spec.message)(request), hash, key, encoding, prefix },
-        fields: fieldsIn(spec, request),
+        fields,
         signatures,
       };
     },
@@ -163,7 +161,7 @@ function keyPair(spec: SchemeSpec, { read, keyForm }: KeyPairAlgorithm): Method 
   };
 }
 
-function token({ signature, split }: SchemeSpec): Method {
+function token({ signature }: SchemeSpec): Method {
   return {
     form: 'a token',
     sendsSecret: true,
@@ -174,7 +172,7 @@ function token({ signature, split }: SchemeSpec): Method {
         ? undefined
         : (secret) =>
             tokens.slice(0, MAX_SIGNATURES).some((given) => equalCredentials(secret.reveal(), given)),
-    credentialIn: (request) => readPlaces(signature, request, split)[0],
+    credentialIn: (request) => readPlaces(signature, request)[0],
     secretProblem: (text) =>
       /^[!-~]([ -~]*[!-~])?$/.test(text)
         ? undefined
@@ -219,7 +217,7 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
     timestampUnit: spec.unit,
     timestamps: spec.isTimestampSigned ? (request) => timestampsIn(spec, request) : undefined,
     signedBytes: (request) => Buffer.concat(messageOf(request)),
-    signatureIn: (request) => readPlaces([first], request, split).at(-1),
+    signatureIn: (request) => readPlaces([first], request).at(-1),
 
     sign(request, secret, seconds) {
       const isStale = (entry: Header): boolean =>
@@ -241,7 +239,7 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
     match(request, secrets) {
       const problem = problemWithHeaders(request);
       if (problem) return { problem };
-      const matches = matcher(request, readPlaces(signature, request, split));
+      const matches = matcher(request, readPlaces(signature, request));
       if (!matches) return { problem: `${name} is not ${form}` };
       const secret = secrets.find(matches);
       return secret ? { secret } : MISMATCH;

@@ -88,6 +88,24 @@ export function digestOf(hash: HashName, key: Buffer | undefined, message: reado
   return Buffer.from(hasher.digest('binary'), 'binary');
 }
 
+const BLOCK_BYTES: Readonly<Record<HashName, number>> = {
+  md5: 64,
+  sha1: 64,
+  sha224: 64,
+  sha256: 64,
+  sha384: 128,
+  sha512: 128,
+  'sha3-256': 136,
+};
+
+/** What the two hashes of an HMAC start with, by RFC 2104. */
+export function hmacPads(hash: HashName, key: Buffer): [inner: Buffer, outer: Buffer] {
+  const block = key.length > BLOCK_BYTES[hash] ? digestOf(hash, undefined, [key]) : key;
+  const padded = (pad: number): Buffer =>
+    Buffer.alloc(BLOCK_BYTES[hash], pad).map((byte, index) => byte ^ (block[index] ?? 0)) as Buffer;
+  return [padded(0x36), padded(0x5c)];
+}
+
 export function computeDigest(recipe: Recipe, secret: string, fields: Fields): Buffer {
   const key = recipe.key === 'none' ? undefined : keyOf(secret, recipe.key);
   return digestOf(recipe.hash, key, messagePieces(recipe, fields));

@@ -52,6 +52,9 @@ export interface Scheme {
   publicKeyOf?(secret: string): string;
 }
 
+/** A sender gives one signature for each of its keys. With a key pair each costs a pass over the body, so a stranger gets few. */
+export const MAX_SIGNATURES = 8;
+
 export const MISMATCH: Match = { problem: 'does not match', isMismatch: true };
 
 /** With two copies of a header, a proxy and the app might each trust a different one. */

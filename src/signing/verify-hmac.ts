@@ -1,8 +1,7 @@
 import { hash as hashOnce } from 'node:crypto';
 import { equalDigests, type Secret } from '../core/secret.ts';
-import { DIGEST_BYTES, digestOf, type HashName, type KeyForm, keyOf } from './recipe.ts';
+import { DIGEST_BYTES, digestOf, type HashName, hmacPads, type KeyForm, keyOf } from './recipe.ts';
 
-const BLOCK_BYTES = 64;
 const MAX_COPIED_BYTES = 8192;
 
 type Hmac = (message: readonly Buffer[]) => Buffer;
@@ -12,13 +11,15 @@ type Hmac = (message: readonly Buffer[]) => Buffer;
  * and this makes a whole verification about a fifth faster.
  */
 function hmacSha256(key: Buffer): Hmac {
-  const block = key.length > BLOCK_BYTES ? digestOf('sha256', undefined, [key]) : key;
-  const padded = (pad: number, room: number): Buffer =>
-    Buffer.alloc(BLOCK_BYTES + room, pad).map((byte, index) => byte ^ (block[index] ?? 0)) as Buffer;
-  const [innerPad, outer] = [padded(0x36, 0), padded(0x5c, DIGEST_BYTES.sha256)];
+  const [innerPad, outerPad] = hmacPads('sha256', key);
+  const outer = Buffer.concat([outerPad], outerPad.length + DIGEST_BYTES.sha256);
   return (message) => {
     if (message.some((piece) => piece.length > MAX_COPIED_BYTES)) return digestOf('sha256', key, message);
-    outer.write(hashOnce('sha256', Buffer.concat([innerPad, ...message]), 'binary'), BLOCK_BYTES, 'binary');
+    outer.write(
+      hashOnce('sha256', Buffer.concat([innerPad, ...message]), 'binary'),
+      outerPad.length,
+      'binary',
+    );
     return Buffer.from(hashOnce('sha256', outer, 'binary'), 'binary');
   };
 }

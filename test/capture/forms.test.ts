@@ -130,3 +130,19 @@ test('a damaged capture gives a request or a clear error', () => {
     { numRuns: 1000 },
   );
 });
+
+test('a chunked request does not hide the one after it', () => {
+  const chunked = 'POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n';
+  expect(read(chunked + chunked)).toHaveLength(2);
+});
+
+// Each would run for minutes if a pattern backtracked over it.
+test.each([
+  `(${'{a='.repeat(10_000)}${'}'.repeat(10_000)})`,
+  `a${'\t'.repeat(200_000)}\rx\n\n`,
+  `{${`a:${'array() '.repeat(20)}!`.repeat(300)}}`,
+  'curl a\n'.repeat(600_000),
+  `${' '.repeat(100_000)}a\n`.repeat(3),
+])('a hostile file gets a clear error (%#)', (text) => {
+  expect(() => read(text)).toThrow(Failure);
+});

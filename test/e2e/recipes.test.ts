@@ -219,3 +219,27 @@ test('a config that hides another says so', async () => {
   write('.rolchatrc.json', '{}');
   expect((await run('sign -d x')).stderr).toContain('not .rolchatrc.json');
 });
+
+test("verify does not fall back on GitHub's weaker signature", async () => {
+  const sha1 = createHmac('sha1', SECRET).update(BODY).digest('hex');
+  const input = capture({
+    'X-GitHub-Event': 'push',
+    'X-Hub-Signature': `sha1=${sha1}`,
+    'X-Hub-Signature-256': `sha256=${hmac('other')}`,
+  });
+  expect((await project().run('verify - --json', { input })).json).toMatchObject({
+    valid: false,
+    provider: 'github',
+  });
+});
+
+test.each(['meta', 'twitch', 'zoom', 'slack'])(
+  "an answer that merely repeats %s's request fails the handshake",
+  async (provider) => {
+    const { url } = await app((request, response) => void response.end(`got ${request.url} ${request.body}`));
+    const { json } = await project().run(
+      `check ${url} --provider ${provider} --only handshake/challenge --verify-token t --strict --json`,
+    );
+    expect(json.cases.at(-1).result).toBe('failed');
+  },
+);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { generateKeyPairSync, sign as signWithKey } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { createReceiver, memoryStore, sign, verify } from '../../src/library/index.ts';
+import { createReceiver, defineProvider, memoryStore, sign, verify } from '../../src/library/index.ts';
 import { testWith } from '../support/programs.ts';
 
 const SECRET = 'a2V0dGxlLW9yY2hhcmQ=';
@@ -213,7 +213,9 @@ withOpenssl("Zoom's token is signed only for a request that is signed itself", a
   const { send, raw } = receiving('zoom');
   const json = { event: 'endpoint.url_validation', payload: { plainToken: 'c1' } };
   expect(JSON.parse((await send(json)).text)).toEqual({ plainToken: 'c1', encryptedToken: hex('c1') });
-  expect((await raw({ body: JSON.stringify(json) })).status).toBe(401);
+  const unsigned = await raw({ body: JSON.stringify(json) });
+  expect(unsigned.status).toBe(400);
+  expect(unsigned.text).not.toContain(hex('c1'));
 });
 
 test('unsigned tests get 200, and reach no handler', async () => {
@@ -281,4 +283,24 @@ test.each([
     text: '<Response/>',
     type: 'text/xml',
   });
+});
+
+withOpenssl('bytes cannot be moved from the body into a timestamp that has no tolerance', () => {
+  const headers = { ...HEADERS.zendesk(), 'X-Zendesk-Webhook-Signature-Timestamp': ISO + BODY.slice(0, 5) };
+  expect(isValid('zendesk', headers, { body: BODY.slice(5) })).toBe(false);
+});
+
+test("a recipe's split leaves other headers whole", async () => {
+  const recipe = {
+    signature: 'X-Sig: v1={}',
+    timestamp: 'X-Time',
+    unit: 'iso',
+    split: ':',
+    message: '{timestamp}{body}',
+    id: 'X-Id',
+    type: 'X-Type',
+  };
+  const { send, handled } = receiving(defineProvider(recipe));
+  for (const id of ['order:1', 'order:2']) await send({}, { 'X-Id': id, 'X-Type': 'order:paid' });
+  expect(handled).toEqual(['order:paid', 'order:paid']);
 });

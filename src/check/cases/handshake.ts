@@ -1,15 +1,26 @@
 import { type Answer, succeeded } from '../../core/answer.ts';
 import { newId } from '../../core/ids.ts';
-import { parseJson } from '../../core/json.ts';
+import { isJsonObject, parseJson, valueAt } from '../../core/json.ts';
 import { appendQuery } from '../../core/request.ts';
 import type { Provider } from '../../providers/provider.ts';
 import { type Case, type Observation, when } from '../case.ts';
 import { ACCEPTED, describe, observe, REFUSED } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
 
-function echoed(answer: Answer, challenge: string): Observation {
-  const holds = succeeded(answer) && 'body' in answer && answer.body.includes(challenge);
-  return { holds, actual: `${describe(answer)} ${holds ? 'with' : 'without'} the challenge` };
+/** JSON may have more fields, and text white space around it. An answer that merely holds the challenge is refused. */
+function says(body: Buffer, expected: Buffer | string): boolean {
+  const [given, wanted] = [parseJson(body), parseJson(expected)];
+  if (isJsonObject(wanted))
+    return Object.entries(wanted).every(([key, value]) => valueAt(given, [key]) === value);
+  return body.toString().trim() === expected.toString();
+}
+
+function echoed(answer: Answer, ...forms: (Buffer | string)[]): Observation {
+  const holds = succeeded(answer) && 'body' in answer && forms.some((form) => says(answer.body, form));
+  return {
+    holds,
+    actual: `${describe(answer)} ${holds ? 'with' : 'without'} the right answer to the challenge`,
+  };
 }
 
 export function handshakeCases(provider: Provider): Case[] {
@@ -58,9 +69,12 @@ export function handshakeCases(provider: Provider): Case[] {
       level: 'should',
       async run(probe) {
         const request = probe.sign(probe.event(sample));
-        const proof = signed?.(parseJson(request.body), request, probe.target.secret)?.proof;
+        const { reply, inAnyForm: challenge } =
+          signed?.(parseJson(request.body), request, probe.target.secret) ?? {};
         const answer = await probe.send(request);
-        return proof === undefined ? observe(answer, ACCEPTED) : echoed(answer, proof);
+        if (challenge)
+          return echoed(answer, challenge, `challenge=${challenge}`, JSON.stringify({ challenge }));
+        return reply?.body.length ? echoed(answer, reply.body) : observe(answer, ACCEPTED);
       },
     }),
   ];

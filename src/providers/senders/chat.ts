@@ -92,7 +92,7 @@ function answerDiscord(json: unknown): HandshakeReply | undefined {
   const type = valueAt(json, ['type']);
   if (type === 0) return { reply: { ...jsonReply(204, {}), body: Buffer.alloc(0) }, reason: DISCORD_TEST };
   if (type !== 1 || valueAt(json, ['event']) !== undefined) return undefined;
-  return { reply: jsonReply(200, { type: 1 }), reason: DISCORD_TEST, proof: '"type"' };
+  return { reply: jsonReply(200, { type: 1 }), reason: DISCORD_TEST };
 }
 
 const discord = fromRecipe(
@@ -152,7 +152,6 @@ function answerZoom(json: unknown, _request: WireRequest, secret: Secret): Hands
   return {
     reply: jsonReply(200, { plainToken, encryptedToken }),
     reason: 'answered with the signed token',
-    proof: encryptedToken,
   };
 }
 
@@ -193,7 +192,7 @@ const VERIFICATION = 'webhook_callback_verification';
 function answerTwitch(json: unknown, request: WireRequest): HandshakeReply | undefined {
   const challenge = textAt(json, ['challenge']);
   if (header(request, MESSAGE_TYPE) !== VERIFICATION || challenge === undefined) return undefined;
-  return { reply: textReply(200, challenge), reason: 'answered with the challenge', proof: challenge };
+  return { reply: textReply(200, challenge), reason: 'answered with the challenge' };
 }
 
 const twitch = fromRecipe(

@@ -112,7 +112,11 @@ const helpscout = fromRecipe(
 function answerFront(json: unknown, request: WireRequest): HandshakeReply | undefined {
   const challenge = header(request, 'X-Front-Challenge');
   if (textAt(json, ['type']) !== 'sync' || challenge === undefined) return undefined;
-  return { reply: jsonReply(200, { challenge }), reason: 'answered with the challenge', proof: challenge };
+  return {
+    reply: jsonReply(200, { challenge }),
+    reason: 'answered with the challenge',
+    inAnyForm: challenge,
+  };
 }
 
 const front = fromRecipe(

@@ -68,7 +68,9 @@ async function byHeaders(
   const recognised = recognisedProviders(cli.providers, request).toSorted(
     (left, right) => Number(right === usual) - Number(left === usual),
   );
-  const possible = cli.providers.filter(
+  // Beside a signature that names its sender, a weaker one must not get the request accepted.
+  const isNamed = recognised.some(({ scheme }) => !scheme.sendsSecret);
+  const possible = (isNamed ? [] : cli.providers).filter(
     ({ scheme }) => header(request, scheme.signatureHeaders[0]) !== undefined,
   );
   const candidates = [...new Set([...recognised, ...possible])];
