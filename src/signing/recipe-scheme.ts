@@ -46,32 +46,45 @@ interface Method extends Partial<Scheme> {
   matcher(request: WireRequest, signatures: readonly string[]): ((secret: Secret) => boolean) | undefined;
 }
 
-function timestampsIn({ timestamp, signature, split, unit }: SchemeSpec, request: WireRequest): string[] {
-  let found: string[] = [];
-  for (const place of timestamp) {
-    const all = readPlaces([place], request);
-    // With no label beside the signature, only its form tells the timestamp apart.
-    const isBare =
-      'prefix' in place && place.prefix === '' && split !== undefined && isSamePlace(place, signature[0]);
-    const values = isBare ? all.filter((value) => readTimestamp(value, unit) !== undefined) : all;
-    // Another spelling of the header may repeat the time.
-    found = found.length === 0 ? values : [...found, ...values.filter((value) => value !== found[0])];
-  }
-  return found;
+function timestampReader({
+  timestamp,
+  signature,
+  split,
+  unit,
+}: SchemeSpec): (request: WireRequest) => string[] {
+  // With no label beside the signature, only its form tells the timestamp apart.
+  const bare = timestamp.find(
+    (place) =>
+      'prefix' in place && place.prefix === '' && split !== undefined && isSamePlace(place, signature[0]),
+  );
+  return (request) => {
+    const found: string[] = [];
+    for (const place of timestamp) {
+      // Another spelling of the header may repeat the time.
+      const [earlier] = found;
+      for (const value of readPlaces([place], request))
+        if (value !== earlier && (place !== bare || readTimestamp(value, unit) !== undefined))
+          found.push(value);
+    }
+    return found;
+  };
 }
 
-function fieldsIn(spec: SchemeSpec, request: WireRequest): Fields {
-  return {
-    timestamp: timestampsIn(spec, request)[0] ?? '',
-    id: spec.message.includes('id') ? headerAsText(readPlaces(spec.id, request)[0]) : '',
+function fieldReader(spec: SchemeSpec): (request: WireRequest) => Fields {
+  const timestampsIn = timestampReader(spec);
+  const signsId = spec.message.includes('id');
+  return (request) => ({
+    timestamp: timestampsIn(request)[0] ?? '',
+    id: signsId ? headerAsText(readPlaces(spec.id, request)[0]) : '',
     url: request.url,
     body: request.body,
-  };
+  });
 }
 
 function messageMaker(spec: SchemeSpec): (request: WireRequest) => Buffer[] {
   const layout = layoutFor(spec.message);
-  return (request) => messagePieces(layout(request), fieldsIn(spec, request));
+  const fieldsIn = fieldReader(spec);
+  return (request) => messagePieces(layout(request), fieldsIn(request));
 }
 
 function decodeAll(
@@ -110,7 +123,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
       return (secret) => verifies(secret, message, digests);
     },
     evidence(request) {
-      const fields = fieldsIn(spec, request);
+      const fields = fieldReader(spec)(request);
       const isTimestamp = (item: string): boolean =>
         fields.timestamp !== '' && item.endsWith(fields.timestamp);
       const signatures =
@@ -215,7 +228,7 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
       message.some((piece) => piece === 'url' || piece === 'url-unescaped' || piece === 'path') || undefined,
     leavesBodyOut: !message.includes('body') || undefined,
     timestampUnit: spec.unit,
-    timestamps: spec.isTimestampSigned ? (request) => timestampsIn(spec, request) : undefined,
+    timestamps: spec.isTimestampSigned ? timestampReader(spec) : undefined,
     signedBytes: (request) => Buffer.concat(messageOf(request)),
     signatureIn: (request) => readPlaces([first], request).at(-1),
 
