@@ -77,7 +77,7 @@ export function exportFixtures(
   }));
   for (const { id } of files.filter(({ isUnread }) => isUnread))
     terminal.warn(
-      `The body of ${id} is neither JSON nor a form, so nothing in it was replaced. Look for credentials yourself.`,
+      `The body of ${id} is not text, so nothing in it was replaced. Look for credentials yourself.`,
     );
   if (cli.json) terminal.json({ files: saved });
   else {
