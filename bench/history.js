@@ -27,17 +27,11 @@ async function run(stateDir, ...words) {
   return { seconds: (performance.now() - startedAt) / 1000, bytes, megabytes };
 }
 
+const listenOn = (stateDir, ...flags) =>
+  startServer([...LISTEN, '--secret', SECRET, '--state-dir', stateDir, ...flags]);
+
 async function fill(stateDir, flags, batches) {
-  const listener = await startServer([
-    ...LISTEN,
-    '--secret',
-    SECRET,
-    '--state-dir',
-    stateDir,
-    '--history-size',
-    '2gb',
-    ...flags,
-  ]);
+  const listener = await listenOn(stateDir, '--history-size', '2gb', ...flags);
   for (const [count, bytes] of batches) await sendAll(listener.port, signedRequests(count, bytes));
   await listener.stop();
 }
@@ -64,15 +58,7 @@ async function replayMs(stateDir, rows, appPort) {
 /** The text is nowhere, so every delivery is read. A lone sender posts to the listener meanwhile. */
 async function benchSearch(stateDir) {
   await fill(stateDir, [], [[100_000]]);
-  const listener = await startServer([
-    ...LISTEN,
-    '--secret',
-    SECRET,
-    '--state-dir',
-    stateDir,
-    '--inspect',
-    '--json',
-  ]);
+  const listener = await listenOn(stateDir, '--inspect', '--json');
   const { origin, hash } = new URL(JSON.parse(listener.ready.input).inspectorUrl);
   const searches = {
     nothing: () => setTimeout(1000),

@@ -1,4 +1,5 @@
 import { type Failure, usageFailure } from '../core/errors.ts';
+import { asLatin1 } from '../core/latin1.ts';
 import type { Header, WireRequest } from '../core/request.ts';
 import { HEADER_NAME, header } from '../core/request.ts';
 import { guessScheme } from '../core/target.ts';
@@ -20,8 +21,6 @@ export interface Capture {
 export const MAX_CAPTURES = 10_000;
 
 export const bytesOf = (latin1: string): Buffer => Buffer.from(latin1, 'latin1');
-
-export const asLatin1 = (text: string): string => Buffer.from(text).toString('latin1');
 
 export function invalidCapture(problem: string): Failure {
   const hint = 'The plainest capture is header lines, an empty line, then the body.';

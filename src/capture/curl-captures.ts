@@ -1,3 +1,4 @@
+import { fromLatin1 } from '../core/latin1.ts';
 import type { Header } from '../core/request.ts';
 import { FORM_TYPE } from '../core/request.ts';
 import { KB } from '../core/units.ts';
@@ -44,7 +45,7 @@ function dataOf(flag: string, value: string, piped: string | undefined): string 
   if (flag === '--data-urlencode')
     return value.replace(
       /^([^=]*=)?(.*)$/s,
-      (_, name = '', content) => name + encodeURIComponent(bytesOf(content).toString()),
+      (_, name = '', content) => name + encodeURIComponent(fromLatin1(content)),
     );
   if (flag === '--data-raw' || !value.startsWith('@')) return value;
   return value === '@-' ? piped : undefined;
@@ -75,7 +76,7 @@ function captureOf(words: readonly string[], piped: string | undefined): Capture
     ? []
     : [['Content-Type', valuesOf('--json').length > 0 ? 'application/json' : FORM_TYPE]];
   const method = valuesOf('-X', '--request').at(-1) ?? (data.length > 0 ? 'POST' : 'GET');
-  const target = bytesOf(valuesOf('--url')[0] ?? '/').toString();
+  const target = fromLatin1(valuesOf('--url')[0] ?? '/');
   const head = headOf([...given, ...type], {
     method,
     target: /^(\/|https?:)/i.test(target) ? target : `http://${target}`,

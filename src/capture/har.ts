@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { fromLatin1 } from '../core/latin1.ts';
 import { header, queryOf } from '../core/request.ts';
 import { utf8OrUndefined } from '../core/text.ts';
 import type { RecordedDelivery } from '../history/delivery.ts';
@@ -25,7 +26,7 @@ export function harEntry({
       url: request.url,
       headers: request.headers.map(([name, value]) => ({
         name,
-        value: Buffer.from(value, 'latin1').toString(),
+        value: fromLatin1(value),
       })),
       queryString: [...new URLSearchParams(queryOf(request.url))].map(([name, value]) => ({ name, value })),
       postData:

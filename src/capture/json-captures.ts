@@ -1,9 +1,10 @@
 import { usageFailure } from '../core/errors.ts';
 import { isJsonObject, parseJson, textAt, valueAt } from '../core/json.ts';
+import { asLatin1 } from '../core/latin1.ts';
 import { appendQuery } from '../core/request.ts';
 import { KB } from '../core/units.ts';
 import type { Capture } from './capture.ts';
-import { asLatin1, headOf } from './capture.ts';
+import { headOf } from './capture.ts';
 import { readRawRequests } from './raw-http.ts';
 
 /** Where HAR, ngrok, webhook.site and our own export keep their lists. */

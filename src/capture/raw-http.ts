@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { fromLatin1 } from '../core/latin1.ts';
 import {
   HEADER_NAME,
   type Header,
@@ -66,7 +67,7 @@ function readLine(line: string): Header {
   if (line.includes('\r')) throw invalidCapture('its lines end with CR alone');
   // Only its first word: the rest may be a credential.
   throw invalidCapture(
-    `the line that starts ${quoted(bytesOf(/^\s*\S{0,8}/.exec(line)?.[0] ?? '').toString())} is not a "Name: value" line`,
+    `the line that starts ${quoted(fromLatin1(/^\s*\S{0,8}/.exec(line)?.[0] ?? ''))} is not a "Name: value" line`,
   );
 }
 

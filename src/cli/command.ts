@@ -19,7 +19,8 @@ export interface Cli {
   readonly variables: readonly VariableSource[];
   /** Set where the settings are those of one of the config's routes. */
   readonly route?: {
-    readonly path: string /** Its provider is not the top level's, and it names no secret. */;
+    readonly path: string;
+    /** Its provider is not the top level's, and it names no secret. */
     readonly lacksSecret: boolean;
   };
   /** As the config has set them up. */

@@ -25,6 +25,13 @@ const OF_ONE_PROVIDER: readonly Flag<unknown>[] = [
 ];
 const NOT_GIVEN: Setting = { origin: 'default', source: 'default', words: [] };
 
+/** The provider that the variables and the config name, whatever the flags say. */
+function usualProvider({ variables, config }: Cli): string | undefined {
+  return findSetting(providerFlag, { given: new Map(), variables, config }).words[0];
+}
+
+const hasSecretFlag = (cli: Cli): boolean => SECRET_FLAGS.some((flag) => cli.setting(flag).origin === 'flag');
+
 export function configuredRoutes({ config }: Cli): [path: string, settings: RouteSettings][] {
   return Object.entries(config?.settings.routes ?? {});
 }
@@ -36,11 +43,10 @@ export function configuredRoutes({ config }: Cli): [path: string, settings: Rout
 export function onRoute(cli: Cli, path: string, own: RouteSettings, { flagsWin = false } = {}): Cli {
   const { config } = cli;
   if (!config) return cli;
-  const withoutFlags = findSetting(providerFlag, { given: new Map(), variables: cli.variables, config });
-  const [topProvider] = (flagsWin ? withoutFlags : cli.setting(providerFlag)).words;
+  const topProvider = flagsWin ? usualProvider(cli) : cli.setting(providerFlag).words[0];
   const isForeign = own.provider !== undefined && own.provider.toLowerCase() !== topProvider?.toLowerCase();
   const hasOwnSecret = Boolean(own.secretEnv ?? own.secretFile ?? own.publicKey);
-  const isSecretStated = flagsWin && SECRET_FLAGS.some((flag) => cli.setting(flag).origin === 'flag');
+  const isSecretStated = flagsWin && hasSecretFlag(cli);
 
   function setting(flag: Flag<unknown>): Setting {
     const top =
@@ -97,17 +103,13 @@ export function onChosenRoute(cli: Cli): Cli {
     );
   }
   const [wanted] = cli.setting(providerFlag).words;
-  const [usual] = findSetting(providerFlag, {
-    given: new Map(),
-    variables: cli.variables,
-    config: cli.config,
-  }).words;
+  const usual = usualProvider(cli);
   const [only, ...others] = routes.filter(
     ([, { provider = usual }]) => provider?.toLowerCase() === wanted?.toLowerCase(),
   );
   if (only && others.length === 0) return onRoute(cli, ...only, { flagsWin: true });
   const hasOwnSecrets = [only, ...others].some((route) => route?.[1].secretEnv ?? route?.[1].secretFile);
-  if (!hasOwnSecrets || SECRET_FLAGS.some((flag) => cli.setting(flag).origin === 'flag')) return cli;
+  if (!hasOwnSecrets || hasSecretFlag(cli)) return cli;
   throw usageFailure(
     'ambiguous_route',
     `Several routes take ${wanted}, and their secrets may differ.`,

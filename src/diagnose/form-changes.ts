@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { JsonNode } from '../core/json-tree.ts';
 import { keyOf, parseJsonTree, writeJsonTree } from '../core/json-tree.ts';
+import { asLatin1 } from '../core/latin1.ts';
 import { KB } from '../core/units.ts';
 import type { BodyChange, Traits } from './body-change.ts';
 import { bodyChange, FINAL, onBytes, USE_RAW_BYTES } from './body-change.ts';
@@ -37,10 +38,7 @@ export const FORM_STYLES: readonly FormStyle[] = Object.entries(SAFE_CHARACTERS)
             ? character
             : `%${isLowerCase ? hex : hex.toUpperCase()}`;
       };
-      const encode = (text: string): string =>
-        Buffer.from(text)
-          .toString('latin1')
-          .replace(/[^\w.-]/g, encodeByte);
+      const encode = (text: string): string => asLatin1(text).replace(/[^\w.-]/g, encodeByte);
       return {
         words: `encoded as ${who}${space === '+' ? '' : ', with "%20" for a space'}`,
         write: (fields) => fields.map((field) => field.map(encode).join('=')).join('&'),

@@ -8,6 +8,7 @@ import {
   parseJsonTree,
   writeJsonTree,
 } from '../core/json-tree.ts';
+import { asLatin1 } from '../core/latin1.ts';
 import { utf8OrUndefined } from '../core/text.ts';
 import { MB } from '../core/units.ts';
 import type { Dialect } from './json-dialects.ts';
@@ -139,8 +140,7 @@ function fill(gaps: readonly string[], places: readonly number[], values: readon
   return bytes;
 }
 
-const asBytes = (text: string): string =>
-  /[\x80-\uffff]/.test(text) ? Buffer.from(text).toString('latin1') : text;
+const asBytes = (text: string): string => (/[\x80-\uffff]/.test(text) ? asLatin1(text) : text);
 
 function writerOf(text: string, root: JsonNode, scalars: readonly JsonScalar[]): JsonWriter {
   // Keys and values repeat, so each dialect spells only the distinct ones.

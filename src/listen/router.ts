@@ -36,6 +36,10 @@ export function matcher<Item>(
   };
 }
 
+export function takesPath(pattern: string, path: string): boolean {
+  return matcher([[pattern, true]])(path) === true;
+}
+
 /** Two patterns that some app would take for one path, if there are any. */
 export function clashIn(patterns: readonly string[]): [string, string] | undefined {
   const seen = new Map<string, string>();

@@ -28,3 +28,7 @@ export async function* entriesOf(
     }
   }
 }
+
+export function totalOf(tallies: readonly Tally[], state: JobState): number {
+  return tallies.reduce((sum, tally) => sum + (tally.state === state ? tally.count : 0), 0);
+}

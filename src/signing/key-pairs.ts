@@ -1,11 +1,5 @@
-import {
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  type KeyObject,
-  sign,
-  verify,
-} from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPairSync, sign, verify } from 'node:crypto';
+import { orUndefined } from '../core/errors.ts';
 import { generateKeyPair, KEY_BYTES, signEd25519, verifyEd25519 } from './ed25519.ts';
 import { decodeExactly } from './recipe.ts';
 
@@ -41,14 +35,6 @@ export function ed25519(encoding: 'hex' | 'base64'): KeyPairAlgorithm {
   };
 }
 
-function keyOrNothing(read: () => KeyObject): KeyObject | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export const ecdsaP256: KeyPairAlgorithm = {
   keyForm: 'a P-256 key in PEM or base64: SPKI to verify, or PKCS #8 to sign too',
   generate: () =>
@@ -57,8 +43,8 @@ export const ecdsaP256: KeyPairAlgorithm = {
       .toString('base64'),
   read(text) {
     const key = Buffer.from(text.replace(/-----[A-Z ]+-----/g, ''), 'base64');
-    const privateKey = keyOrNothing(() => createPrivateKey({ key, format: 'der', type: 'pkcs8' }));
-    const publicKey = keyOrNothing(() => createPublicKey(privateKey ?? { key, format: 'der', type: 'spki' }));
+    const privateKey = orUndefined(() => createPrivateKey({ key, format: 'der', type: 'pkcs8' }));
+    const publicKey = orUndefined(() => createPublicKey(privateKey ?? { key, format: 'der', type: 'spki' }));
     if (publicKey?.asymmetricKeyDetails?.namedCurve !== 'prime256v1') return undefined;
     return {
       publicText: publicKey.export({ format: 'der', type: 'spki' }).toString('base64'),

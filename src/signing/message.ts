@@ -1,3 +1,4 @@
+import { fromLatin1 } from '../core/latin1.ts';
 import type { WireRequest } from '../core/request.ts';
 import { pathAndQuery } from '../core/request.ts';
 import type { Place } from './place.ts';
@@ -30,8 +31,7 @@ const isPart = (piece: Piece): piece is Piece & Part =>
   isText(piece) || piece === 'body' || piece === 'timestamp' || piece === 'url' || piece === 'id';
 
 /** A header's value as the text that its bytes spell. */
-export const headerAsText = (value = ''): string =>
-  /[\x80-\xff]/.test(value) ? Buffer.from(value, 'latin1').toString() : value;
+export const headerAsText = (value = ''): string => (/[\x80-\xff]/.test(value) ? fromLatin1(value) : value);
 
 function textOf(piece: Exclude<Piece, Part>, request: WireRequest): string {
   if (piece === 'method') return request.method;

@@ -11,7 +11,8 @@ export type Place =
       readonly name: string;
       readonly isNumbered: boolean;
       readonly prefix: string;
-      readonly suffix: string /** What separates the items of this header. */;
+      readonly suffix: string;
+      /** What separates the items of this header. */
       readonly split?: string;
     };
 

@@ -2,7 +2,7 @@ import { usageFailure } from '../core/errors.ts';
 import type { Header, WireRequest } from '../core/request.ts';
 import { equalCredentials, type Secret } from '../core/secret.ts';
 import type { KeyPairAlgorithm } from './key-pairs.ts';
-import type { Piece } from './message.ts';
+import type { Layout, Piece } from './message.ts';
 import { headerAsText, layoutFor } from './message.ts';
 import type { Place } from './place.ts';
 import { isSamePlace, linesAt, nameOf, placesToWrite, readPlaces, writePlace } from './place.ts';
@@ -70,21 +70,30 @@ function timestampReader({
   };
 }
 
-function fieldReader(spec: SchemeSpec): (request: WireRequest) => Fields {
+/** What a scheme reads from a request. */
+interface Reader {
+  readonly layout: Layout;
+  timestampsIn(request: WireRequest): string[];
+  fieldsIn(request: WireRequest): Fields;
+  messageOf(request: WireRequest): Buffer[];
+}
+
+function readerFor(spec: SchemeSpec): Reader {
+  const layout = layoutFor(spec.message);
   const timestampsIn = timestampReader(spec);
   const signsId = spec.message.includes('id');
-  return (request) => ({
+  const fieldsIn = (request: WireRequest): Fields => ({
     timestamp: timestampsIn(request)[0] ?? '',
     id: signsId ? headerAsText(readPlaces(spec.id, request)[0]) : '',
     url: request.url,
     body: request.body,
   });
-}
-
-function messageMaker(spec: SchemeSpec): (request: WireRequest) => Buffer[] {
-  const layout = layoutFor(spec.message);
-  const fieldsIn = fieldReader(spec);
-  return (request) => messagePieces(layout(request), fieldsIn(request));
+  return {
+    layout,
+    timestampsIn,
+    fieldsIn,
+    messageOf: (request) => messagePieces(layout(request), fieldsIn(request)),
+  };
 }
 
 function decodeAll(
@@ -104,14 +113,13 @@ function decodeAll(
     .filter((bytes) => typeof bytes === 'object');
 }
 
-function hmac(spec: SchemeSpec, hash: HashName): Method {
+function hmac(spec: SchemeSpec, { layout, fieldsIn, messageOf }: Reader, hash: HashName): Method {
   const {
     key,
     encoding,
     signature: [first],
   } = spec;
   const verifies = hmacVerifier(hash, key);
-  const messageOf = messageMaker(spec);
   const prefix = 'path' in first ? '' : first.prefix;
   return {
     form: describeDigest({ hash, encoding, prefix }),
@@ -123,7 +131,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
       return (secret) => verifies(secret, message, digests);
     },
     evidence(request) {
-      const fields = fieldReader(spec)(request);
+      const fields = fieldsIn(request);
       const isTimestamp = (item: string): boolean =>
         fields.timestamp !== '' && item.endsWith(fields.timestamp);
       const signatures =
@@ -138,7 +146,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
               )
               .map((item) => item.trim());
       return {
-        recipe: { ...layoutFor(spec.message)(request), hash, key, encoding, prefix },
+        recipe: { ...layout(request), hash, key, encoding, prefix },
         fields,
         signatures,
       };
@@ -147,8 +155,7 @@ function hmac(spec: SchemeSpec, hash: HashName): Method {
   };
 }
 
-function keyPair(spec: SchemeSpec, { read, keyForm }: KeyPairAlgorithm): Method {
-  const messageOf = messageMaker(spec);
+function keyPair(spec: SchemeSpec, { messageOf }: Reader, { read, keyForm }: KeyPairAlgorithm): Method {
   const problem = (text: string): string | undefined => (read(text) ? undefined : `is not ${keyForm}`);
   return {
     form: `a signature in ${spec.encoding}`,
@@ -195,15 +202,15 @@ function token({ signature }: SchemeSpec): Method {
 
 export function recipeScheme(spec: SchemeSpec): Scheme {
   const { algorithm, signature, timestamp, split, message } = spec;
+  const reader = readerFor(spec);
   const { form, make, matcher, ...particular } =
     algorithm === 'token'
       ? token(spec)
       : typeof algorithm === 'string'
-        ? hmac(spec, algorithm)
-        : keyPair(spec, algorithm);
+        ? hmac(spec, reader, algorithm)
+        : keyPair(spec, reader, algorithm);
   const [first] = signature;
   const name = nameOf(first);
-  const messageOf = messageMaker(spec);
 
   function problemWithHeaders(request: WireRequest): string | undefined {
     for (const place of signature) {
@@ -228,8 +235,8 @@ export function recipeScheme(spec: SchemeSpec): Scheme {
       message.some((piece) => piece === 'url' || piece === 'url-unescaped' || piece === 'path') || undefined,
     leavesBodyOut: !message.includes('body') || undefined,
     timestampUnit: spec.unit,
-    timestamps: spec.isTimestampSigned ? timestampReader(spec) : undefined,
-    signedBytes: (request) => Buffer.concat(messageOf(request)),
+    timestamps: spec.isTimestampSigned ? reader.timestampsIn : undefined,
+    signedBytes: (request) => Buffer.concat(reader.messageOf(request)),
     signatureIn: (request) => readPlaces([first], request).at(-1),
 
     sign(request, secret, seconds) {

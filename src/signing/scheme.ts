@@ -94,3 +94,8 @@ export function alsoSigning(scheme: Scheme, weaker: Scheme): Scheme {
       weaker.sign(scheme.sign(request, secret, timestamp), secret, timestamp),
   };
 }
+
+/** How a scheme makes its HMAC, whatever the request. `undefined` if it uses none. */
+export function hmacRecipeOf(scheme: Scheme): Recipe | undefined {
+  return scheme.evidence?.({ method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) }, []).recipe;
+}

@@ -76,6 +76,10 @@ const ROWS_PER_INSERT = 32;
 export const LARGE_BODY_BYTES = 64 * KB;
 const OPEN_PATIENCE_MS = 5000;
 
+/** SQL for a list of any length, which the parameter holds as JSON. */
+export const inList = (parameter = '?'): string =>
+  `IN (SELECT value FROM json_each(CAST(${parameter} AS TEXT)))`;
+
 export function isBusy(error: unknown): boolean {
   return codeOf(error)?.startsWith('SQLITE_BUSY') ?? false;
 }

@@ -4,7 +4,7 @@ import type { Outcome, RecordedDelivery } from '../history/delivery.ts';
 import { deliveryId, sequenceOf } from '../history/delivery.ts';
 import type { StoredRoute } from '../history/stored-route.ts';
 import type { Parameter } from './database.ts';
-import { type Database, databaseFailure, type Row } from './database.ts';
+import { type Database, databaseFailure, inList, type Row } from './database.ts';
 import { fromRow, WITH_BODY, WITHOUT_BODY } from './delivery-row.ts';
 import { NO_ROUTE, Routes } from './routes.ts';
 import { hasEveryText, spellingsOf } from './text-search.ts';
@@ -28,9 +28,9 @@ const SCAN_ROWS = 200;
 const SCAN_BYTES = MB / 2;
 
 const among = (column: string, parameter: string): string =>
-  `(${parameter} IS NULL OR CAST(${column} AS TEXT) IN (SELECT value FROM json_each(CAST(${parameter} AS TEXT))))`;
+  `(${parameter} IS NULL OR CAST(${column} AS TEXT) ${inList(parameter)})`;
 const OF_REQUEST = `received_at BETWEEN ?1 AND ?2 AND ${among('outcome', '?3')} AND ${among('provider', '?6')}
-  AND +route_id IN (SELECT value FROM json_each(CAST(?7 AS TEXT)))
+  AND +route_id ${inList('?7')}
   AND (?8 IS NULL OR ${hasEveryText('?8')})`;
 const OF_EVENT = `${among('event_id', '?5')}
   AND (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(CAST(?4 AS TEXT)) WHERE CAST(event_type AS TEXT) GLOB value))`;
@@ -150,9 +150,7 @@ export class History {
         // An outcome is judged only once there is one.
         const parameters = [...this.#parametersOf({ ...filter, outcomes: [] }), last, upTo];
         const deliveries = this.#readable([
-          ...this.database.all(`${select} sequence IN (SELECT value FROM json_each(CAST(? AS TEXT)))`, [
-            JSON.stringify(pending),
-          ]),
+          ...this.database.all(`${select} sequence ${inList()}`, [JSON.stringify(pending)]),
           ...this.database.all(
             `${select} ${MATCHES} AND sequence > ?9 AND sequence <= ?10 ORDER BY sequence`,
             parameters,
@@ -181,8 +179,7 @@ export class History {
 
   /** As `owed`, for every event that matches. Replays are not events of their own. */
   events(filter: HistoryFilter, providersReusingIds: readonly string[]): number[][] {
-    const hasOwnId =
-      'event_id IS NOT NULL AND CAST(provider AS TEXT) NOT IN (SELECT value FROM json_each(CAST(?9 AS TEXT)))';
+    const hasOwnId = `event_id IS NOT NULL AND CAST(provider AS TEXT) NOT ${inList('?9')}`;
     const sql = `SELECT json_group_array(sequence) AS sequences FROM deliveries
                  WHERE ${MATCHES} AND NOT instr(details, CAST('"replayOf":"' AS BLOB))
                  GROUP BY (SELECT CAST(routes.details AS TEXT) ->> 'scope' FROM routes WHERE id = route_id), provider, iif(${hasOwnId}, event_id, sequence)
@@ -199,8 +196,7 @@ export class History {
 
   /** How many deliveries this project does not see. */
   countOthers(): number {
-    const sql =
-      'SELECT total(count) AS count FROM pools WHERE route_id NOT IN (SELECT value FROM json_each(CAST(? AS TEXT)))';
+    const sql = `SELECT total(count) AS count FROM pools WHERE route_id NOT ${inList()}`;
     return this.#guarded(
       () => this.database.get(sql, [JSON.stringify(this.visibleRoutes())])?.number('count') ?? 0,
     );

@@ -18,14 +18,13 @@ import { JOB_STATES } from '../queue/job.ts';
 import { LEASE_MS } from '../receive/checks.ts';
 import { newOwner } from '../receive/store.ts';
 import type { Parameter, Row } from './database.ts';
-import { type Database, LARGE_BODY_BYTES } from './database.ts';
+import { type Database, inList, LARGE_BODY_BYTES } from './database.ts';
 import type { GroupCommit } from './group-commit.ts';
 import type { Routes } from './routes.ts';
 
 const PAGE_ROWS = 500;
 const ID_PREFIX = 'job_';
 const WAITING = JOB_STATES.indexOf('waiting');
-const IN_LIST = 'IN (SELECT value FROM json_each(CAST(? AS TEXT)))';
 
 type Details = Omit<QueuedEvent, 'request' | 'vouchedBy'> & { readonly request: Omit<WireRequest, 'body'> };
 
@@ -95,7 +94,7 @@ export class SqliteQueue implements QueueEngine {
       renew: async (jobs) => {
         const ids = JSON.stringify(jobs.map(({ id }) => numberOf(id)));
         await this.#durably(() =>
-          database.run(`UPDATE jobs SET due_at = ? WHERE owner = ? AND id ${IN_LIST}`, [
+          database.run(`UPDATE jobs SET due_at = ? WHERE owner = ? AND id ${inList()}`, [
             clock.now() + LEASE_MS,
             this.#owner,
             ids,
@@ -228,7 +227,7 @@ export class SqliteQueue implements QueueEngine {
     database.insert('jobs', this.#unwritten);
     const gone =
       this.#delivered.length > 0
-        ? database.run(`DELETE FROM jobs WHERE id ${IN_LIST}`, [JSON.stringify(this.#delivered)])
+        ? database.run(`DELETE FROM jobs WHERE id ${inList()}`, [JSON.stringify(this.#delivered)])
         : 0;
     database.run('UPDATE counters SET jobs = jobs + ?', [this.#unwritten.length - gone]);
     this.#reset();

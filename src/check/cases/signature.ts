@@ -11,6 +11,7 @@ import {
   withSignature,
 } from '../../send/signature-text.ts';
 import { computeDigest, type Recipe } from '../../signing/recipe.ts';
+import { hmacRecipeOf } from '../../signing/scheme.ts';
 import { type Case, mustIf, when } from '../case.ts';
 import { type CaseText, type Expectation, expecting, REFUSED, refusedWith } from '../expectations.ts';
 import type { Probe } from '../probe.ts';
@@ -78,10 +79,7 @@ export function signatureCases(provider: Provider): Case[] {
   const [name] = scheme.signatureHeaders;
   const edited = (expectation: Expectation, text: CaseText, edit: (digest: string) => string): Case =>
     expecting(expectation, text, (probe) => editDigest(provider, probe.sign(), edit));
-  const recipe = scheme.evidence?.(
-    { method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) },
-    [],
-  ).recipe;
+  const recipe = hmacRecipeOf(scheme);
   const isTimedHmac = recipe?.parts.includes('timestamp') && !scheme.leavesBodyOut;
 
   return [

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Failure, usageFailure } from '../../core/errors.ts';
+import { Failure, orUndefined, usageFailure } from '../../core/errors.ts';
 import type { Context } from '../context.ts';
 import { decodeText, MAX_TEXT_BYTES, nameFrom, notUtf8, readBytes, readText } from '../files.ts';
 import { ambiguityOf, assignmentsIn } from './dotenv-text.ts';
@@ -127,9 +127,5 @@ export async function loadVariables(
 
 /** For where a value that cannot be read for sure is no reason to stop, as when a leaked secret is replaced. */
 export function valueIfClear(get: VariableSource['get'], variable: string): string | undefined {
-  try {
-    return get(variable) || undefined;
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => get(variable)) || undefined;
 }

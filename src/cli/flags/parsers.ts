@@ -2,6 +2,7 @@ import ms, { type StringValue } from 'ms';
 import { parseHeaderLine } from '../../capture/raw-http.ts';
 import { isAddressRange } from '../../core/address.ts';
 import { LONGEST_TIMER_MS, SECOND } from '../../core/clock.ts';
+import { asLatin1 } from '../../core/latin1.ts';
 import type { Header } from '../../core/request.ts';
 import { forwardingUrl, targetUrl } from '../../core/target.ts';
 import { listed } from '../../core/text.ts';
@@ -114,7 +115,7 @@ export const headerLine: Parser<Header> = {
   takes: "'Name: value', with the colon and on one line",
   parse(text) {
     if (/^:|(?!\t)\p{Cc}/u.test(text)) return undefined;
-    return parseHeaderLine(Buffer.from(text).toString('latin1'));
+    return parseHeaderLine(asLatin1(text));
   },
 };
 

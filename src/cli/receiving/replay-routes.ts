@@ -10,7 +10,7 @@ import type { StoredRoute } from '../../history/stored-route.ts';
 import { ANY_PATH, DEFAULT_HISTORY_LIMITS } from '../../history/stored-route.ts';
 import { forwarder } from '../../listen/forwarder.ts';
 import type { Replayer, ReplayMode, ReplayRoute } from '../../listen/replay.ts';
-import { matcher } from '../../listen/router.ts';
+import { takesPath } from '../../listen/router.ts';
 import { OUTCOME_HEADER } from '../../listen/serve-webhook.ts';
 import type { Provider } from '../../providers/provider.ts';
 import type { Handler } from '../../receive/receiver.ts';
@@ -49,12 +49,11 @@ function routeTo(
   project: string | undefined,
   app: string | undefined,
 ): StoredRoute | undefined {
-  const takesPath = ({ path }: StoredRoute): boolean => matcher([[path, true]])(pathOf(localUrl)) === true;
   return [...history.routes.all().values()].findLast(
     (route) =>
       route.provider === provider &&
       route.project === project &&
-      takesPath(route) &&
+      takesPath(route.path, pathOf(localUrl)) &&
       (!app || (route.target && isSameServer(route.target, app))),
   );
 }

@@ -2,6 +2,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../../../core/clock.ts';
+import { orUndefined } from '../../../core/errors.ts';
 import type { Context, Environment } from '../../context.ts';
 
 const KEPT_OUTPUT = 8000;
@@ -17,21 +18,13 @@ export interface ShellCommand {
   stop(): Promise<void>;
 }
 
-function unlessGone<Result>(act: () => Result): Result | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
-}
-
 /** `timeout` and some shells start a process group of their own. On Linux, the session that we began finds those. */
 function groupsOf(session: number): Set<number> {
   const groups = new Set([session]);
   for (const pid of process.platform === 'linux'
     ? readdirSync('/proc').filter((name) => /^\d+$/.test(name))
     : []) {
-    const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+    const stat = orUndefined(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
     const [, , group, ofSession] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     if (Number(ofSession) === session) groups.add(Number(group));
   }
@@ -64,7 +57,7 @@ export function startShell({ cwd, env }: Context, command: string, variables: En
   function signal(name: 'SIGTERM' | 'SIGKILL'): void {
     if (child.pid === undefined) return;
     if (IS_WINDOWS) spawnSync('taskkill', ['/pid', String(child.pid), '/t', '/f']);
-    else for (const group of groupsOf(child.pid)) unlessGone(() => process.kill(-group, name));
+    else for (const group of groupsOf(child.pid)) orUndefined(() => process.kill(-group, name));
   }
   const kill = (): void => signal('SIGKILL');
   process.once('exit', kill);

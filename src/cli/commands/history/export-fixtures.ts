@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Failure } from '../../../core/errors.ts';
 import { usageFailure } from '../../../core/errors.ts';
 import { count, formatBytes } from '../../../core/units.ts';
 import { fixtureFile, MAX_FIXTURES, MAX_FIXTURES_BYTES } from '../../../fixtures/fixture.ts';
@@ -17,6 +18,13 @@ export interface FixtureChoice {
   /** Deliveries that were named by their ids are taken whatever became of them. */
   readonly wereNamed: boolean;
 }
+
+export const nothingToExport = (): Failure =>
+  usageFailure(
+    'unknown_delivery',
+    'There are no deliveries to export.',
+    'See what there is with: rolchat history list',
+  );
 
 /** Writes nothing unless all is well, since a file with a field left in might get committed. */
 export function exportFixtures(
@@ -56,12 +64,7 @@ export function exportFixtures(
     terminal.note(
       `Left out ${count(leftOut, 'handshake or rejected request', 'handshakes or rejected requests')}. Name one by its id to take it.`,
     );
-  if (files.length === 0)
-    throw usageFailure(
-      'unknown_delivery',
-      'There are no deliveries to export.',
-      'See what there is with: rolchat history list',
-    );
+  if (files.length === 0) throw nothingToExport();
   const unmatched = redact.find((path) => !files.some(({ matched }) => matched.includes(path)));
   if (unmatched !== undefined)
     throw usageFailure(

@@ -15,7 +15,7 @@ import { filePath, oneOf, someText, wholeNumber } from '../../flags/parsers.ts';
 import { findDelivery, openHistory } from '../../open-history.ts';
 import { JsonList, writeInTurn } from '../../render/streaming.ts';
 import { visible } from '../../render/terminal.ts';
-import { exportFixtures } from './export-fixtures.ts';
+import { exportFixtures, nothingToExport } from './export-fixtures.ts';
 import { filterFlags, filterOf, noteOthers } from './filters.ts';
 import { Reading } from './read-all.ts';
 
@@ -108,12 +108,7 @@ export const exportDeliveries = defineCommand({
       if (!(await writer.write(delivery, reading.count === 1))) break;
     }
     if (words.length === 0) noteOthers(cli, history);
-    if (reading.count === 0 && !cli.context.signal.aborted)
-      throw usageFailure(
-        'unknown_delivery',
-        'There are no deliveries to export.',
-        'See what there is with: rolchat history list',
-      );
+    if (reading.count === 0 && !cli.context.signal.aborted) throw nothingToExport();
     writer.end?.();
     // An export is taken for a whole copy.
     return reading.exitCode() || (reading.damaged > 0 ? EXIT.refused : EXIT.ok);

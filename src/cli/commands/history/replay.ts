@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { NetworkError } from '../../../core/answer.ts';
 import type { Failure } from '../../../core/errors.ts';
 import { unavailableFailure, usageFailure } from '../../../core/errors.ts';
@@ -8,8 +7,6 @@ import type { RecordedDelivery } from '../../../history/delivery.ts';
 import type { Replayer } from '../../../listen/replay.ts';
 import { replayDelivery } from '../../../listen/replay.ts';
 import { chooseEvents, replayMany } from '../../../listen/replay-many.ts';
-import { sqliteState } from '../../../storage/listener-state.ts';
-import { stateFilePath } from '../../../storage/state-file.ts';
 import type { Cli } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
 import { asFailure } from '../../failure-of.ts';
@@ -22,6 +19,7 @@ import { networkFailure, openTransport } from '../../open-client.ts';
 import { findDelivery } from '../../open-history.ts';
 import { confirm } from '../../prompts.ts';
 import { replayRoutes, storedRouteOf, targetFor } from '../../receiving/replay-routes.ts';
+import { openStoredState } from '../../receiving/stored-state.ts';
 import { isSecretStated, secretFlags, verifyingFlags } from '../../secrets/given.ts';
 import { editBody } from './edit.ts';
 import { filterFlags, filterOf, isFiltered, noteOthers } from './filters.ts';
@@ -67,8 +65,7 @@ function refuseConflicts(words: readonly string[], options: Options): void {
 
 async function openReplayer(cli: Cli, options: Options): Promise<Replayer> {
   const { clock, signal } = cli.context;
-  const state = await sqliteState(existsSync(stateFilePath(cli.stateDir)) ? cli.stateDir : undefined, clock);
-  cli.defer(state.close);
+  const state = await openStoredState(cli);
   const history = state.historyOf(options.allProjects ? undefined : cli.project);
   return {
     state,

@@ -13,9 +13,9 @@ export function urlOf(origin: string, { stored: { path } }: RoutePlan): string {
 }
 
 /** The command that reaches this listener from another terminal. */
-export function triggerLine(cli: Cli, plans: readonly RoutePlan[], origin: string): string {
+export function triggerLine(cli: Cli, plans: readonly [RoutePlan, ...RoutePlan[]], origin: string): string {
   const plan = plans.find(({ provider }) => !provider.isUnsigned);
-  if (!plan) return `curl -d hello ${commandWord(`${origin}${plans[0]?.stored.path.replace(/\*$/, '')}`)}`;
+  if (!plan) return `curl -d hello ${commandWord(urlOf(origin, plans[0]))}`;
   const { provider, options, stored } = plan;
   const types = Object.keys(provider.samples);
   const type = types.find((each) => matchesAny(options.events, each)) ?? types[0] ?? '';

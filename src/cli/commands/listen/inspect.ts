@@ -9,7 +9,7 @@ import type { InspectorSource } from '../../../inspector/source.ts';
 import type { Replayer } from '../../../listen/replay.ts';
 import { replayDelivery } from '../../../listen/replay.ts';
 import type { Route } from '../../../listen/route.ts';
-import { matcher } from '../../../listen/router.ts';
+import { takesPath } from '../../../listen/router.ts';
 import type { QueueEngine } from '../../../queue/job.ts';
 import type { History } from '../../../storage/history.ts';
 import type { StoredState } from '../../../storage/listener-state.ts';
@@ -37,9 +37,7 @@ function routesFor(
   return async (delivery, mode) => {
     const { scope, provider, target, project } = storedRouteOf(cli, history, delivery);
     const takesOver = ({ path }: Route): boolean =>
-      !target &&
-      (project ?? cli.project) === cli.project &&
-      matcher([[path, true]])(pathOf(delivery.localUrl)) === true;
+      !target && (project ?? cli.project) === cli.project && takesPath(path, pathOf(delivery.localUrl));
     const live = routes.find(
       (route) => route.receiver.provider.id === provider && (route.scope === scope || takesOver(route)),
     );

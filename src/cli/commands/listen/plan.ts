@@ -7,7 +7,7 @@ import { hasPath, isSameServer, withPathOf } from '../../../core/target.ts';
 import { MB } from '../../../core/units.ts';
 import type { StoredRoute } from '../../../history/stored-route.ts';
 import { ANY_PATH, scopeOf } from '../../../history/stored-route.ts';
-import { matcher } from '../../../listen/router.ts';
+import { takesPath } from '../../../listen/router.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import { refuseUnknownTypes } from '../../../providers/registry.ts';
 import type { Cli } from '../../command.ts';
@@ -148,7 +148,7 @@ function refuseSideDoor({ path, target }: StoredRoute, plans: readonly RoutePlan
       !provider.isUnsigned &&
       stored.target &&
       isSameServer(stored.target, target) &&
-      matcher([[pathOf(withPathOf(stored.target, stored.path)), true]])(reached) &&
+      takesPath(pathOf(withPathOf(stored.target, stored.path)), reached) &&
       (hasPath(target) || hasPath(stored.target)),
   );
   if (guard)

@@ -4,6 +4,7 @@ import { count } from '../../../core/units.ts';
 import { ANY_PATH } from '../../../history/stored-route.ts';
 import type { QueueEngine, Tally } from '../../../queue/job.ts';
 import { JOB_STATES } from '../../../queue/job.ts';
+import { totalOf } from '../../../queue/listing.ts';
 import { queuedPaths } from '../../../storage/bullmq-queue.ts';
 import type { ListenerState, StoredState } from '../../../storage/listener-state.ts';
 import { refuseUnlessPersistent } from '../../../storage/open-bullmq.ts';
@@ -76,7 +77,7 @@ export function reportBacklog(cli: Cli, engine: QueueEngine, plans: readonly Rou
   async function look(): Promise<void> {
     const tallies = (await engine.tallies()).filter(({ route }) => scopes.includes(route.scope));
     const words = JOB_STATES.flatMap((state) => {
-      const total = tallies.reduce((sum, each) => sum + (each.state === state ? each.count : 0), 0);
+      const total = totalOf(tallies, state);
       return total > 0 ? `${total} ${state}` : [];
     }).join(', ');
     if (words !== said)

@@ -2,15 +2,13 @@ import { listed } from '../../../core/text.ts';
 import { formatDuration } from '../../../core/units.ts';
 import type { Provider } from '../../../providers/provider.ts';
 import type { ProviderRecipe } from '../../../providers/recipe.ts';
+import { hmacRecipeOf } from '../../../signing/scheme.ts';
 
 const UNITS = { s: 'seconds', ms: 'milliseconds', iso: 'RFC 3339' };
 
 export function methodOf({ recipe, scheme }: Provider): string {
   if (scheme.sendsSecret) return 'the secret itself';
-  const algorithm =
-    recipe?.algorithm ??
-    scheme.evidence?.({ method: 'POST', url: '/', headers: [], body: Buffer.alloc(0) }, []).recipe.hash ??
-    '';
+  const algorithm = recipe?.algorithm ?? hmacRecipeOf(scheme)?.hash ?? '';
   return (
     { ed25519: 'Ed25519', 'ecdsa-p256': 'ECDSA P-256' }[algorithm as string] ??
     `HMAC-${algorithm.toUpperCase()}`

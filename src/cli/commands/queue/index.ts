@@ -1,13 +1,10 @@
-import { existsSync } from 'node:fs';
 import { usageFailure } from '../../../core/errors.ts';
 import { maskUrl } from '../../../core/mask.ts';
 import { printable, quoted } from '../../../core/text.ts';
 import { count } from '../../../core/units.ts';
-import type { Change, JobState, QueueEngine, QueueEntry } from '../../../queue/job.ts';
+import type { Change, QueueEngine, QueueEntry } from '../../../queue/job.ts';
 import { JOB_STATES } from '../../../queue/job.ts';
-import { entriesOf, talliesFor } from '../../../queue/listing.ts';
-import { sqliteState } from '../../../storage/listener-state.ts';
-import { stateFilePath } from '../../../storage/state-file.ts';
+import { entriesOf, talliesFor, totalOf } from '../../../queue/listing.ts';
 import type { Cli, CommandGroup } from '../../command.ts';
 import { defineCommand } from '../../command.ts';
 import type { ExitCode } from '../../context.ts';
@@ -23,6 +20,7 @@ import {
   isRedisUrl,
   requireNamespace,
 } from '../../receiving/shared-store.ts';
+import { openStoredState } from '../../receiving/stored-state.ts';
 import { localTime } from '../../render/delivery.ts';
 import { JsonList } from '../../render/streaming.ts';
 import { tableLines } from '../../render/table.ts';
@@ -39,12 +37,7 @@ async function openEngine(cli: Cli, options: OptionsOf<typeof storeFlags>): Prom
       await connectToRedis(cli, options.store, requireNamespace(options.namespace), options),
       options,
     );
-  const state = await sqliteState(
-    existsSync(stateFilePath(cli.stateDir)) ? cli.stateDir : undefined,
-    cli.context.clock,
-  );
-  cli.defer(state.close);
-  return state.queue;
+  return (await openStoredState(cli)).queue;
 }
 
 function entryJson({
@@ -85,8 +78,6 @@ const listJobs = defineCommand({
     const { terminal } = cli;
     const engine = await openEngine(cli, options);
     const tallies = await talliesFor(engine, options.allProjects ? undefined : cli.project, options.state);
-    const totalOf = (state: JobState): number =>
-      tallies.reduce((sum, tally) => sum + (tally.state === state ? tally.count : 0), 0);
     const json = cli.json ? new JsonList(cli, ['entries']) : undefined;
     const rows: string[][] = [];
     let left = options.limit ?? (json ? Number.POSITIVE_INFINITY : 50);
@@ -99,7 +90,7 @@ const listJobs = defineCommand({
         );
       if (--left === 0) break;
     }
-    json?.end({ counts: Object.fromEntries(JOB_STATES.map((state) => [state, totalOf(state)])) });
+    json?.end({ counts: Object.fromEntries(JOB_STATES.map((state) => [state, totalOf(tallies, state)])) });
     if (rows.length > 0)
       terminal.out.printAll(
         tableLines(terminal.out, rows, ['Id', 'State', 'Attempts', 'Received', 'Route', 'Event', 'Problem']),
@@ -108,7 +99,7 @@ const listJobs = defineCommand({
       terminal.note(
         tallies.length === 0
           ? 'The queue is empty.'
-          : `In all: ${JOB_STATES.map((state) => `${totalOf(state)} ${state}`).join(', ')}.`,
+          : `In all: ${JOB_STATES.map((state) => `${totalOf(tallies, state)} ${state}`).join(', ')}.`,
       );
     return cli.context.signal.aborted ? EXIT.interrupted : EXIT.ok;
   },
