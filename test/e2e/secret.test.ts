@@ -171,6 +171,31 @@ describe('before the call', () => {
     write('.gitignore', '*.env');
     expect((await run('secret rotate -y --save b.env')).stderr).not.toContain('Git does not ignore');
   });
+
+  test('a .env with another secret than the --save file is not cleared by a revocation', async () => {
+    const [{ run, read, write }, api] = [project({}), await publishedApi()];
+    write('.env', envFile(api, 'p1', 'for-development'));
+    write('.env.production', envFile(api, 'p1', 'leaked'));
+    expect((await run('secret revoke -y --save .env.production')).code).toBe(0);
+    expect(read('.env')).toBe(envFile(api, 'p1', 'for-development'));
+  });
+
+  for (const [when, gitWords, save] of [
+    ['git tracks the file', 'add .env', ''],
+    ['the new one is saved elsewhere', 'status', ' --save new.env'],
+  ])
+    testWith('git')(`a revoked secret leaves the .env of its plugin when ${when}`, async () => {
+      const [{ run, read, write, folder }, api] = [project({}), await publishedApi()];
+      write('.env', `OTHER=1\n${envFile(api, 'p1', 'leaked')}ROLCHAT_WEBHOOK_SECRET_PREVIOUS=older\n`);
+      for (const words of ['init -q', gitWords]) execFileSync('git', words.split(' '), { cwd: folder });
+      expect(await run(`secret revoke -y${save}`)).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining('removed from .env'),
+      });
+      expect(read('.env')).toBe(
+        `OTHER=1\nROLCHAT_API_URL=${api.url}\nROLCHAT_API_TOKEN=token-of-p1\nROLCHAT_PLUGIN_ID=p1\n`,
+      );
+    });
 });
 
 describe('the new secret', () => {

@@ -94,7 +94,20 @@ export class SecretHolder {
   }
 
   /** Takes no notice of Ctrl-C. Without `previous`, every older secret is removed. */
-  async save(secret: string, nowMs: number, previous?: { secret: string; untilMs: number }): Promise<void> {
+  save(secret: string, nowMs: number, previous?: { secret: string; untilMs: number }): Promise<void> {
+    return this.#replace(secret, rfc3339(nowMs), previous);
+  }
+
+  /** Removes every secret, and keeps the file's other lines. */
+  clear(): Promise<void> {
+    return this.#replace(undefined, undefined);
+  }
+
+  async #replace(
+    secret: string | undefined,
+    createdAt: string | undefined,
+    previous?: { secret: string; untilMs: number },
+  ): Promise<void> {
     // Someone else's rotation got here first, and its secret may be the later one.
     if ((await this.#secretNow()) !== this.secret) throw new Error('its secret was changed while we waited');
     const { variable } = this;
@@ -102,11 +115,13 @@ export class SecretHolder {
     const content = variable
       ? editDotenv(this.#content(), {
           [variable]: secret,
-          [names.createdAt]: rfc3339(nowMs),
+          [names.createdAt]: createdAt,
           [names.previous]: previous?.secret,
           [names.previousUntil]: previous && rfc3339(previous.untilMs),
         })
-      : `${secret}\n`;
+      : secret === undefined
+        ? ''
+        : `${secret}\n`;
     writeFileAtomic.sync(this.path, content, { mode: OWNER_ONLY });
     syncFolder(dirname(realpathSync(this.path)));
     if ((await this.#secretNow()) !== secret) throw new Error('it does not read back as written');

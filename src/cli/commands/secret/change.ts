@@ -38,13 +38,16 @@ function consequences({ action, overlapMs }: ChangePlan): string {
     : 'This rotation has no overlap: the old secret stops at once.';
 }
 
-function whereItGoes({ files }: ChangePlan): string {
-  return files.length > 0
-    ? `The new secret will be saved in ${listed(
-        files.map(({ name }) => name),
-        'and',
-      )}.`
-    : 'No file is known to belong to this plugin, so the new secret will be kept in a recovery file. --save names one.';
+function whereItGoes({ files, toClear }: ChangePlan): string {
+  const names = listed(
+    files.map(({ name }) => name),
+    'and',
+  );
+  const saving =
+    files.length > 0
+      ? `The new secret will be saved in ${names}.`
+      : 'No file outside git is known to belong to this plugin, so the new secret will be kept in a recovery file. --save names one.';
+  return toClear ? `${saving} The old one will be removed from ${toClear.name}.` : saving;
 }
 
 function printDryRun({ terminal, json }: Cli, plan: ChangePlan): ExitCode {
@@ -132,9 +135,16 @@ export async function runChange(
   for (const file of files) file.proveWritable();
   const nowMs = cli.context.clock.now();
   const result = await despiteInterruption(cli, () => carryOut(cli, plan, nowMs));
+  const isCleared =
+    result.outcome === 'changed' &&
+    (await plan.toClear?.clear().then(
+      () => true,
+      () => false,
+    ));
   const previousUntil = plan.overlapMs === undefined ? undefined : rfc3339(nowMs + plan.overlapMs);
   return reportChange(cli, plan, result, {
     previousUntil,
+    isCleared: isCleared === true,
     reveal: options.reveal,
     wasSaveNamed: options.save.length > 0,
   });

@@ -34,6 +34,8 @@ export interface ChangePlan {
   readonly files: readonly SecretHolder[];
   /** The file with the secret in use, where that is not among `files`. */
   readonly leftAlone?: SecretHolder;
+  /** A file that will not get the new secret, and must not go on verifying with the revoked one. */
+  readonly toClear?: SecretHolder;
   /** The current one first, as far as we can know them. */
   readonly oldSecrets: readonly string[];
   /** A command to suggest, which acts on the same plugin. */
@@ -90,6 +92,12 @@ export async function planChange(cli: Cli, action: Action, options: ChangeOption
   const files = named.length > 0 ? named : own.filter(({ inGit }) => inGit !== 'tracked');
   const variable = secretVariable(cli.config);
   const held = [...files, ...own].flatMap(({ secrets }) => secrets);
+  const inNamed = named.flatMap(({ secrets }) => secrets);
+  // Beside a --save file with another secret, the project's may be one for development.
+  const holdsRevoked = ({ path, secret }: SecretHolder): boolean =>
+    secret !== undefined &&
+    files.every((file) => file.path !== path) &&
+    (inNamed.length === 0 || inNamed.includes(secret));
   const exported = cli.context.env[variable] || [];
   const ownFile = sandbox
     ? []
@@ -107,6 +115,7 @@ export async function planChange(cli: Cli, action: Action, options: ChangeOption
     overlapMs: action === 'rotate' ? management.overlapMs : undefined,
     files,
     leftAlone: sandbox || files.some(({ path }) => path === current?.path) ? undefined : current,
+    toClear: action === 'revoke' && !sandbox ? own.find(holdsRevoked) : undefined,
     oldSecrets: sandbox
       ? [await sandboxSecret(sandbox, provider.id + query, files)]
       : [held, exported].flat(),

@@ -11,6 +11,8 @@ import type { ChangePlan } from './plan.ts';
 
 interface Telling {
   readonly previousUntil?: string;
+  /** The revoked secret has been removed from the plan's `toClear`. */
+  readonly isCleared: boolean;
   readonly reveal: boolean;
   readonly wasSaveNamed: boolean;
 }
@@ -52,7 +54,7 @@ function explainSuccess(
   cli: Cli,
   plan: ChangePlan,
   result: ChangeResult,
-  { previousUntil, reveal }: Telling,
+  { previousUntil, isCleared, reveal }: Telling,
 ): void {
   const { terminal } = cli;
   const { action, connection, leftAlone, oldSecrets, files } = plan;
@@ -70,8 +72,11 @@ function explainSuccess(
   else if (oldSecrets.length > 0 && files.some(({ variable }) => variable))
     terminal.note(`The old one is kept there as the previous secret, until ${previousUntil}.`);
   else terminal.note(`The old one verifies until ${previousUntil}.`);
-  if (leftAlone?.secret && (savedTo.length === 0 || oldSecrets.includes(leftAlone.secret)))
-    terminal.warn(`${leftAlone.name} was not changed. If its secret is this plugin's, replace it.`);
+  const why =
+    leftAlone?.inGit === 'tracked' ? ' Git tracks that file, so the new one was not put there.' : '';
+  if (isCleared) terminal.note(`It has been removed from ${leftAlone?.name}.${why}`);
+  else if (leftAlone?.secret && (savedTo.length === 0 || oldSecrets.includes(leftAlone.secret)))
+    terminal.warn(`${leftAlone.name} was not changed. If its secret is this plugin's, replace it.${why}`);
   terminal.warn('Deliveries use the new secret at once. Load it into your receiver now.');
   terminal.suggest(
     'Then recover what it refused, with the ids of the dead letters:',
