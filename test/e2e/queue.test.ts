@@ -210,6 +210,11 @@ testWith('redis-server')(
       stderr: expect.stringContaining('appendonly yes'),
     });
     const redis = await redisServer({ persists: true });
+    for (const policy of ['no', 'everysec']) {
+      redis.command('CONFIG', 'SET', 'appendfsync', policy);
+      expect((await run(`listen --port 0 ${flags} ${redis.url}`)).code).toBe(3);
+    }
+    redis.command('CONFIG', 'SET', 'appendfsync', 'always');
     const { url, ready } = await listen(`${flags} ${redis.url}`);
     await redis.stop();
     expect([await statusOf(url, delivery()), (await fetch(`${ready.adminUrl}/healthz`)).status]).toEqual([

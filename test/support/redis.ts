@@ -11,7 +11,7 @@ export async function redisServer({ password, tlsFolder, persists } = {}) {
     port,
     save: '',
     dir: scratchFolder(),
-    ...(persists && { appendonly: 'yes' }),
+    ...(persists && { appendonly: 'yes', appendfsync: 'always' }),
     ...(password && { requirepass: password }),
     ...(tlsFolder && {
       port: '0',
