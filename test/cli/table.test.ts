@@ -31,3 +31,23 @@ test('with no room, it moves under every row, and loses its heading', () => {
     '    a reason that is far too long for the room that is left',
   ]);
 });
+
+test('a table with more rows than a call takes arguments is printed whole', () => {
+  let text = '';
+  const out = new Channel(
+    {
+      write: (piece) => {
+        text += piece;
+      },
+    },
+    false,
+  );
+  out.printAll(
+    tableLines(
+      out,
+      Array.from({ length: 140_000 }, (_, row) => [String(row), 'x']),
+    ),
+  );
+  expect(text.split('\n').length).toBe(140_001);
+  expect(text.endsWith('139999  x\n')).toBe(true);
+});

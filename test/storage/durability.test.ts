@@ -54,3 +54,21 @@ test('the sweep frees expired keys, and no others', async () => {
   await group.durably(() => claims.sweep(clock.now() + 1000));
   expect(database.all('SELECT key FROM claims').map((row) => row.text('key'))).toEqual(['done', 'live']);
 });
+
+test('no other process can write while the log is copied, and SQLite never copies it by itself', async () => {
+  const folder = scratchFolder();
+  const [database, other] = [await open(folder), await open(folder)];
+  expect(database.get('PRAGMA wal_autocheckpoint').number('wal_autocheckpoint')).toBe(0);
+  other.exec('PRAGMA busy_timeout = 0');
+  const tryWriting = () => other.exec('UPDATE counters SET jobs = 0');
+  let refusal = null;
+  await new GroupCommit(database).checkpoint({
+    execInBackground: async () => {
+      refusal = await Promise.resolve()
+        .then(tryWriting)
+        .catch((error) => error);
+    },
+  });
+  expect(refusal?.code).toBe('SQLITE_BUSY');
+  expect(tryWriting).not.toThrow();
+});
